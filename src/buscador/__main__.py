@@ -1,0 +1,3 @@
+from buscador.cli import main
+
+main()

@@ -1,0 +1,77 @@
+"""A part: one immutable file of named arrays, read through a memory map.
+
+Bytes: the magic `BUSCADOR`; the header's length as a little-endian uint64; the header, a JSON object of
+`name: [dtype, shape, offset]`; then the arrays. Offsets count from the first multiple of 64 after the header
+and are multiples of 64. The file ends with 64 zero bytes, so a kernel may load a whole vector at an array's end.
+"""
+
+import json
+import math
+import mmap
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import xxhash
+
+from buscador.errors import CorruptIndexError
+
+Arrays = Mapping[str, np.ndarray]
+MAGIC = b"BUSCADOR"
+ALIGNMENT = 64
+
+
+@dataclass(frozen=True)
+class PartFile:
+    """What the manifest records of a part."""
+
+    name: str
+    size: int
+    checksum: str
+
+
+def write_part(path: Path, arrays: Arrays) -> PartFile:
+    """Write a new file and sync it."""
+    layout, pieces, offset = {}, [], 0
+    for name, array in arrays.items():
+        layout[name] = [array.dtype.str, array.shape, offset]
+        pieces += [np.ascontiguousarray(array).reshape(-1).view(np.uint8).data, _padding(array.nbytes)]
+        offset += array.nbytes + -array.nbytes % ALIGNMENT
+    header = json.dumps(layout).encode()
+    head = MAGIC + len(header).to_bytes(8, "little") + header
+    digest = xxhash.xxh3_64()
+    with path.open("xb") as file:
+        for piece in (head, _padding(len(head)), *pieces, bytes(ALIGNMENT)):
+            file.write(piece)
+            digest.update(piece)
+        file.flush()
+        os.fsync(file.fileno())
+        return PartFile(path.name, file.tell(), digest.hexdigest())
+
+
+def map_part(path: Path) -> mmap.mmap:
+    with path.open("rb") as file:
+        return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+
+
+def read_part(data: mmap.mmap, path: Path) -> Arrays:
+    """The read-only arrays of a mapped part."""
+    try:
+        end = 16 + int.from_bytes(data[8:16], "little")
+        start = end + -end % ALIGNMENT
+        return {
+            name: np.frombuffer(data, dtype, math.prod(shape), start + offset).reshape(shape)
+            for name, (dtype, shape, offset) in json.loads(data[16:end]).items()
+        }
+    except (ValueError, TypeError) as error:
+        raise damaged(path, "its header can't be read") from error
+
+
+def damaged(path: Path, cause: str) -> CorruptIndexError:
+    return CorruptIndexError(f"{path} is damaged: {cause}. Restore it from a backup, or index again with --rebuild")
+
+
+def _padding(size: int) -> bytes:
+    return bytes(-size % ALIGNMENT)
