@@ -1,0 +1,1 @@
+"""Dense retrieval: texts to vectors, and vectors to their nearest passages."""
