@@ -26,3 +26,8 @@ def number_array(values: np.ndarray) -> pa.Array:
     """A view of a one-dimensional array of integers or floats."""
     data = pa.py_buffer(np.ascontiguousarray(values))
     return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), [None, data])
+
+
+def string_offsets(array: pa.Array) -> np.ndarray:
+    """Where each string starts in the array's data buffer, and where the last one ends."""
+    return np.frombuffer(array.buffers()[1], np.int32, len(array) + 1, 4 * array.offset)

@@ -6,9 +6,11 @@ import io
 import os
 import sys
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Generator, Iterator
 from contextlib import ExitStack, contextmanager
 from typing import IO, Any
+
+import numpy as np
 
 from buscador import limits
 from buscador.errors import InputError, LimitError
@@ -20,7 +22,7 @@ _UTF16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 
 def label(path: FilePath) -> str:
     """How messages name a file."""
-    return "standard input" if os.fspath(path) == "-" else os.fspath(path)
+    return "standard input" if os.fspath(path) == "-" else str(path)
 
 
 def extension(path: FilePath) -> str:
@@ -53,7 +55,7 @@ class _Replayed(io.RawIOBase):
         return data
 
 
-def chunks(path: FilePath, size: int = BLOCK_BYTES) -> Iterator[bytes]:
+def chunks(path: FilePath, size: int = BLOCK_BYTES) -> Generator[bytes, None, None]:
     """A file's bytes, unpacked if they start as gzip does."""
     with file_errors(path), ExitStack() as stack:
         file = sys.stdin.buffer if os.fspath(path) == "-" else stack.enter_context(open(path, "rb"))  # noqa: PTH123
@@ -98,9 +100,16 @@ def _within(pieces: Iterator[Any], path: FilePath, limit: int) -> Iterator[Any]:
 
 def _is_utf8(data: bytes) -> bool:
     try:
-        return data.isascii() or bool(data.decode())
-    except UnicodeDecodeError:
+        if len(data) <= BLOCK_BYTES * 2:
+            data.decode()
+        else:  # Several times faster, and it lets other threads run.
+            import pyarrow as pa
+
+            offsets = pa.py_buffer(np.array([0, len(data)], np.int64))
+            pa.Array.from_buffers(pa.large_string(), 1, [None, offsets, pa.py_buffer(data)]).validate(full=True)
+    except ValueError:
         return False
+    return True
 
 
 def _encoding_of(data: bytes) -> str:
@@ -149,34 +158,37 @@ def _transcoded(pieces: Iterator[bytes], path: FilePath, encoding: str | None) -
         raise InputError(f"{label(path)} is not {encoding} text: name its encoding with --encoding") from error
 
 
-def utf8_blocks(
-    path: FilePath,
-    encoding: str | None = None,
-    size: int = BLOCK_BYTES,
-    is_utf8: Callable[[bytes], bool] = _is_utf8,
-    line_limit: int = limits.DOCUMENT_BYTES,
-) -> Iterator[bytes]:
-    """Whole lines as valid UTF-8, about `size` bytes at a time, with no byte-order mark and LF for every line end.
+def numbered_blocks(
+    path: FilePath, encoding: str | None = None, size: int = BLOCK_BYTES, line_limit: int = limits.DOCUMENT_BYTES
+) -> Iterator[tuple[range, bytes]]:
+    """Whole lines and their numbers, about `size` bytes at a time, as valid UTF-8 with no mark and LF line ends.
 
     The first block that is not ASCII settles the encoding.
     """
-    settled, offset = None, 0
+    settled, first = None, 1
     for block in _whole_lines(_transcoded(chunks(path, size), path, encoding), path, line_limit):
         if b"\r" in block:
             block = block.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
         if settled is None and not block.isascii():
-            settled = "utf_8" if is_utf8(block) else _encoding_of(block)
-        if settled and not (settled == "utf_8" and is_utf8(block)):
+            settled = "utf_8" if _is_utf8(block) else _encoding_of(block)
+        if settled and not (settled == "utf_8" and _is_utf8(block)):
             try:
                 block = block.decode(settled).encode()
             except UnicodeDecodeError as error:
-                line = offset + block.count(b"\n", 0, error.start) + 1
+                line = first + block.count(b"\n", 0, error.start)
                 raise InputError(
                     f"{label(path)}, line {line}: these bytes are not UTF-8 text. "
                     "Save the file as UTF-8, or name its encoding with --encoding"
                 ) from error
-        offset += block.count(b"\n")
-        yield block
+        count = int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n"))) + (not block.endswith(b"\n"))
+        yield range(first, first + count), block
+        first += count
+
+
+def utf8_blocks(
+    path: FilePath, encoding: str | None = None, size: int = BLOCK_BYTES, line_limit: int = limits.DOCUMENT_BYTES
+) -> Iterator[bytes]:
+    return (block for _, block in numbered_blocks(path, encoding, size, line_limit))
 
 
 def text_blocks(path: FilePath, encoding: str | None = None) -> Iterator[str]:

@@ -1,0 +1,1 @@
+"""Files and records to batches of documents, and the types of their fields."""
