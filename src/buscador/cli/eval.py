@@ -1,6 +1,6 @@
 import click
 
-from buscador.cli.scores import keep_inputs, print_scores, score_options
+from buscador.cli.scores import keep_inputs, print_scores, score_options, start_quickly
 
 
 @click.command(short_help="Score runs against relevance judgments.")
@@ -20,6 +20,7 @@ def command(
     topics: str | None,
 ) -> None:
     """Score each RUN against the judgments in QRELS. Further runs are tested against the first."""
+    start_quickly()
     from buscador.evaluation import compare, read_topics
     from buscador.evaluation.matching import judged_topics
 

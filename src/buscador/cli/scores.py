@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import atexit
+import gc
 import os
+import sys
 from collections.abc import Callable, Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
@@ -41,6 +44,17 @@ def score_options(command: Callable[..., None]) -> Callable[..., None]:
     for option in reversed(_OPTIONS):
         command = option(command)
     return command
+
+
+def start_quickly() -> None:
+    """Scoring a small run takes less time than starting Python, and these are a quarter of that.
+
+    Scoring needs no BLAS threads, and makes no cycles for the garbage collector to look for.
+    """
+    if "numpy" not in sys.modules:
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+        gc.disable()
+        atexit.register(gc.freeze)
 
 
 def keep_inputs(output: str | None, inputs: Iterable[str | os.PathLike[str] | None]) -> None:

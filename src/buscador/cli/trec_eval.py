@@ -1,5 +1,6 @@
 import click
 
+from buscador.cli.scores import start_quickly
 from buscador.cli.terminal import notice
 
 
@@ -27,6 +28,7 @@ def command(
     nosummary: bool,
 ) -> None:
     """A drop-in for trec_eval 10.0. It leaves out G, binG, Rndcg, ndcg_rel and relstring."""
+    start_quickly()
     from buscador.evaluation import read_qrels, read_run
     from buscador.evaluation.trec_eval import Selection, trec_eval
 

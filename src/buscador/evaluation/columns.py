@@ -19,14 +19,8 @@ from buscador.formats.columns import number_array, string_array
 # Small enough for a batch's hash table to stay in the processor's cache.
 BATCH_ROWS = 1 << 14
 _THREADS = min(os.cpu_count() or 1, 8)
-_TYPES = {
-    "topic": pa.string(),
-    "Q0": pa.binary(),
-    "id": pa.string(),
-    "rank": pa.binary(),
-    "score": pa.float64(),
-    "tag": pa.binary(),
-}
+_NAMES = ["topic", "Q0", "id", "rank", "score", "tag"]
+_TYPES = {"topic": pa.string(), "id": pa.string(), "score": pa.float64()}
 _Item, _Result = TypeVar("_Item"), TypeVar("_Result")
 
 
@@ -67,12 +61,15 @@ def _whole(array: pa.Array | pa.ChunkedArray) -> pa.Array:
 
 def parse_regular(text: bytes) -> Block | None:
     """TREC lines of exactly six columns, or None if any line needs a closer look."""
-    if b"\t" in text:
-        text = text.replace(b"\t", b" ")
-    table = _six_columns(text)
-    if table is None:
-        table = _six_columns(_squeezed(text))
-    if table is None:
+    text = _single_spaced(text)
+    try:
+        table = csv.read_csv(
+            pa.BufferReader(text),
+            csv.ReadOptions(column_names=_NAMES, use_threads=False, block_size=len(text) + 1),
+            csv.ParseOptions(delimiter=" ", quote_char=False, ignore_empty_lines=False),
+            csv.ConvertOptions(column_types=_TYPES, include_columns=list(_TYPES), null_values=[], check_utf8=False),
+        )
+    except pa.ArrowInvalid:
         return None
     block = Block.of(_whole(table["topic"]), _whole(table["id"]), _numbers(_whole(table["score"])))
     if np.isnan(block.scores).any() or (b"#" in text and any(topic.startswith("#") for topic in block.topics)):
@@ -83,24 +80,14 @@ def parse_regular(text: bytes) -> Block | None:
     return block
 
 
-def _six_columns(text: bytes) -> pa.Table | None:
-    try:
-        table = csv.read_csv(
-            pa.BufferReader(text),
-            csv.ReadOptions(column_names=list(_TYPES), use_threads=False, block_size=len(text) + 1),
-            csv.ParseOptions(delimiter=" ", quote_char=False, ignore_empty_lines=False),
-            csv.ConvertOptions(column_types=_TYPES, null_values=[""], strings_can_be_null=True, check_utf8=False),
-        )
-    except pa.ArrowInvalid:
-        return None
-    return None if any(column.null_count for column in table.columns) else table
-
-
-def _squeezed(text: bytes) -> bytes:
-    """With one space between columns and none at a line's ends."""
+def _single_spaced(text: bytes) -> bytes:
+    """With one space between columns and none at a line's ends, so that no column can be empty."""
+    text = text.replace(b"\t", b" ") if b"\t" in text else text
     data = np.frombuffer(text, np.uint8)
-    data = data[(data != ord(" ")) | (np.append(data[1:], np.uint8(0)) > ord(" "))]
-    return data.tobytes().replace(b"\n ", b"\n").lstrip(b" ")
+    if (np.maximum(data[1:], data[:-1]) <= ord(" ")).any():
+        needed = (data[:-1] != ord(" ")) | (data[1:] > ord(" "))
+        text = (data[:-1][needed].tobytes() + text[-1:]).replace(b"\n ", b"\n")
+    return text.strip(b" ")
 
 
 def ordered_run(blocks: Iterable[Block], name: str, place: Callable[[int], str]) -> Run:
@@ -115,32 +102,50 @@ def ordered_run(blocks: Iterable[Block], name: str, place: Callable[[int], str])
     topic, length, scores = np.concatenate(stretches), np.concatenate(lengths), np.concatenate(pieces)
     ids, topics, source = pa.chunked_array(chunks), list(numbers), None
     del chunks, pieces
-    pa.default_memory_pool().release_unused()
     offsets = np.concatenate(([0], np.cumsum(np.bincount(topic, length)))).astype(np.int64)
     if (topic[1:] < topic[:-1]).any():
         source = np.argsort(np.repeat(topic, length), kind="stable")
         ids, scores = ids.cast(pa.large_string()).take(number_array(source)), scores[source]
 
-    def order(span: tuple[int, int]) -> pa.Array:
-        bounds = offsets[span[0] : span[1] + 1]
-        rows = slice(int(bounds[0]), int(bounds[-1]))
-        batch, owner = _whole(ids[rows]), np.repeat(np.arange(*span), np.diff(bounds))
+    def batches() -> Iterator[tuple[int, int, pa.Array]]:
+        """Whole topics. Each batch's ids leave `ids`, so that memory never holds two copies of them all."""
+        nonlocal ids
+        cuts = np.searchsorted(offsets, [*range(0, len(scores), BATCH_ROWS), len(scores)]).tolist()
+        for first, end in pairwise(dict.fromkeys(cuts)):
+            size = offsets[end] - offsets[first]
+            batch, ids = ids[:size], ids[size:]
+            yield first, end, batch
+
+    def order(span: tuple[int, int, pa.Array]) -> pa.Array:
+        first, end, batch = span[0], span[1], _whole(span[2])
+        rows = slice(int(offsets[first]), int(offsets[end]))
+        owner = np.repeat(np.arange(first, end), np.diff(offsets[first : end + 1]))
         if (repeat := _first_repeat(owner, batch)) is not None:
             row = rows.start + repeat if source is None else source[rows.start + repeat]
             raise listed_twice(place(int(row)), topics[owner[repeat]], batch[repeat].as_py())
         return _in_rank_order(owner, batch, scores[rows])
 
-    cuts = np.searchsorted(offsets, [*range(0, len(scores), BATCH_ROWS), len(scores)]).tolist()
-    batches = list(in_parallel(order, pairwise(dict.fromkeys(cuts))))
-    return Run.from_columns(topics, offsets, pa.chunked_array(batches), scores, name)
+    return Run.from_columns(topics, offsets, pa.chunked_array(in_parallel(order, batches()), ids.type), scores, name)
 
 
 def _first_repeat(owner: np.ndarray, ids: pa.Array) -> int | None:
+    if np.diff(np.sort(_fingerprints(ids) + owner.view(np.uint64))).all():
+        return None
     keys = owner * len(ids) + _numbers(ids.dictionary_encode().indices)
     if np.diff(np.sort(keys)).all():
         return None
     order = np.argsort(keys, kind="stable")
     return int(order[1:][np.diff(keys[order]) == 0].min())
+
+
+def _fingerprints(ids: pa.Array) -> np.ndarray:
+    """A hash of each id's last eight bytes: a test of equality with no false negatives, far cheaper than Arrow's."""
+    _, offsets, data = ids.buffers()
+    ends = np.frombuffer(offsets, np.int32 if ids.type == pa.string() else np.int64)[ids.offset :][: len(ids) + 1]
+    text = bytes(8) + data[int(ends[0]) : int(ends[-1])].to_pybytes()
+    words = np.ndarray(len(text) - 7, "<u8", text, strides=(1,))
+    not_its_own = (64 - 8 * np.minimum(np.diff(ends), 8)).astype(np.uint64)
+    return (words[ends[1:] - ends[0]] >> not_its_own) * np.uint64(0x9E3779B97F4A7C15)
 
 
 def _in_rank_order(owner: np.ndarray, ids: pa.Array, scores: np.ndarray) -> pa.Array:
@@ -164,15 +169,23 @@ def _in_rank_order(owner: np.ndarray, ids: pa.Array, scores: np.ndarray) -> pa.A
 
 def find(ids: pa.Array | pa.ChunkedArray, wanted: Sequence[str], ignore_zeros: bool) -> tuple[np.ndarray, np.ndarray]:
     """See `Run.find`."""
-    values = string_array(wanted).cast(ids.type)
+    if not len(ids) or not wanted:
+        return np.zeros(0, np.int64), np.zeros(0, np.int64)
+    values = string_array(wanted)
+    bits = max(len(wanted).bit_length() + 4, 16)
+    possible = np.zeros(1 << bits, bool)
 
-    def search(start: int) -> tuple[np.ndarray, np.ndarray]:
-        part = ids[start : start + step]
+    def slots(array: pa.Array) -> np.ndarray:
+        return (_fingerprints(array) >> np.uint64(64 - bits)).view(np.int64)
+
+    def candidates(start: int) -> tuple[np.ndarray, pa.Array]:
+        batch = _whole(ids[start : start + 2 * BATCH_ROWS]).cast(pa.string())
         if ignore_zeros:
-            part = pc.replace_substring_regex(part, r"^0+([0-9]+)$", r"\1")
-        places = _whole(pc.index_in(part, value_set=values))
-        return start + _numbers(pc.indices_nonzero(places.is_valid())).astype(np.int64), _numbers(places.drop_null())
+            batch = pc.replace_substring_regex(batch, r"^0+([0-9]+)$", r"\1")
+        rows = np.flatnonzero(possible[slots(batch)])
+        return start + rows, batch.take(number_array(rows))
 
-    step = max(len(ids) // _THREADS + 1, BATCH_ROWS)
-    parts = list(in_parallel(search, range(0, len(ids), step))) or [(np.zeros(0, np.int64), np.zeros(0, np.int64))]
-    return np.concatenate([rows for rows, _ in parts]), np.concatenate([places for _, places in parts])
+    possible[slots(values)] = True
+    rows, kept = zip(*in_parallel(candidates, range(0, len(ids), 2 * BATCH_ROWS)), strict=True)
+    places = _whole(pc.index_in(pa.chunked_array(kept), value_set=values))
+    return np.concatenate(rows)[_numbers(pc.indices_nonzero(places.is_valid()))], _numbers(places.drop_null())

@@ -37,8 +37,10 @@ def judged_names(qrels: Qrels, topics: Sequence[str]) -> tuple[list[str], list[s
         in_order, last = sorted(names, key=int), max(map(int, names))
         if qrels.smart and len(names) == count:
             position = {name: str(number) for number, name in enumerate(in_order, 1)}
-            notice = f"The qrels number topics by position, 1 to {count}, and the topics' own ids run to {last}: they are matched by position."
-            return [position[name] for name in names], [notice]
+            return [position[name] for name in names], [
+                f"The qrels number topics by position, 1 to {count}, and the topics' own ids run to {last}: "
+                "they are matched by position."
+            ]
         if len(extra) < len(names) and (
             qrels.smart or (count >= _TELLING_TOPICS and len(names) == count and len(missing) * 10 > count)
         ):

@@ -71,20 +71,24 @@ def _file_records(path: FilePath) -> Records:
     if kind in ("xlsx", "xlsm"):
         return records.from_table(path, known)
     text = read_text(path, limit=limits.FILE_BYTES)
-    if re.match(r'\s*(\{\s*["}]|\[\s*[\[{\]])', text):
+    if records.is_json(text):
         return records.from_value(records.parse_json(text, label(path)), label(path), _COLUMNS)
-    lines = text.split("\n")
-    head = list(islice((line[:5000] for line in lines if line.strip() and line[0] != "#"), 20))
+    head = list(
+        islice((line[0][:5000] for line in re.finditer(".+", text) if line[0].strip() and line[0][0] != "#"), 20)
+    )
     # A header or a title has a line of words alone, and a spreadsheet parts cells with other than white space.
     is_plain = [bool(re.fullmatch(_TREC_LINE, line)) for line in head]
     if not head or (
         is_plain[0] and all(plain or re.search(r"\d", line) for plain, line in zip(is_plain, head, strict=True))
     ):
-        return _split_lines(lines, label(path))
+        return _split_lines(text, label(path))
     return records.from_table(path, known, None if re.search("[\t,;|]", "".join(head[-3:])) else " ")
 
 
-def _split_lines(lines: list[str], source: str) -> Records:
+def _split_lines(text: str, source: str) -> Records:
+    if ("\t" not in text or " " not in text) and (columns := records.regular_columns(text, 4)):
+        return Records(source, None, columns, lambda row: f"{source}, line {row + 1}")
+    lines = text.split("\n")
     numbers = [number for number, line in enumerate(lines, 1) if line.strip() and line[0] != "#"]
     rows = [lines[number - 1].split() for number in numbers]
     if any("\t" in lines[number - 1] for number in numbers[:1]):

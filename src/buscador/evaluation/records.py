@@ -1,6 +1,7 @@
 """Topics, judgments and runs that come with named columns: spreadsheets, JSON, Parquet and data frames."""
 
 import math
+import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -97,7 +98,8 @@ class Records(NamedTuple):
         return list(map(as_id, column))
 
     def numbers(self, column: Sequence[Any], what: str) -> list[float]:
-        numbers = list(map(number, column))
+        parsed = {cell: number(cell) for cell in set(column)} if set(map(type, column)) == {str} else None
+        numbers = list(map(parsed.__getitem__ if parsed else number, column))
         for row, value in enumerate(numbers):
             if value != value:
                 given = "missing" if column[row] is None else f"{column[row]!r:.40}, not a number"
@@ -111,6 +113,17 @@ def number(value: Any) -> float:
         return float(value.replace(",", ".").replace("_", "?") if isinstance(value, str) else value)
     except (TypeError, ValueError, OverflowError):
         return math.nan
+
+
+def regular_columns(text: str, width: int) -> list[list[str]] | None:
+    """The columns of a text whose every line has `width` words and is no comment, without a loop over the lines."""
+    text = text.rstrip() + "\n"
+    if "\0" in text or ("#" in text and "\n#" in "\n" + text):
+        return None
+    words, lines = text.replace("\n", " \0 ").split(), text.count("\n")
+    if len(words) != lines * (width + 1) or words[width :: width + 1].count("\0") != lines:
+        return None
+    return [words[column :: width + 1] for column in range(width)]
 
 
 def from_table(path: FilePath, known: Sequence[str], separator: str | None = None) -> Records:
@@ -142,6 +155,10 @@ def read_parquet(path: FilePath) -> Any:
             return ParquetFile(file).read()
         except (pa.ArrowException, OSError) as error:
             raise InputError(f"{label(path)} is damaged or is not Parquet: write it again") from error
+
+
+def is_json(head: str) -> bool:
+    return re.match(r'\s*(\{\s*["}]|\[\s*[\[{\]])', head) is not None
 
 
 def parse_json(text: str, source: str) -> Any:

@@ -6,6 +6,7 @@ import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import repeat
+from operator import itemgetter
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -50,14 +51,14 @@ class Run(Mapping[str, dict[str, float]]):
             if document in ranking:
                 raise listed_twice(place(row), topic, document)
             ranking[document] = score
-        pairs = [
-            pair
-            for ranking in rankings.values()
-            for pair in sorted(zip(ranking.values(), ranking, strict=True), reverse=True)
-        ]
+        ordered: list[str] = []
+        values: list[float] = []
+        for ranking in rankings.values():
+            by_rank = sorted(zip(ranking.values(), ranking, strict=True), reverse=True)
+            values += map(itemgetter(0), by_rank)
+            ordered += map(itemgetter(1), by_rank)
         offsets = np.cumsum([0, *map(len, rankings.values())])
-        ordered = np.array([pair[0] for pair in pairs], dtype=np.float64)
-        return cls.from_columns(list(rankings), offsets, [pair[1] for pair in pairs], ordered, name)
+        return cls.from_columns(list(rankings), offsets, ordered, np.array(values, np.float64), name)
 
     def named(self, name: str) -> Run:
         return Run.from_columns(self.topics, self.offsets, self.ids, self.scores, name)

@@ -1,9 +1,12 @@
 """Runs from TREC text, JSON, Parquet and spreadsheets, and from Python values."""
 
+import math
 import os
 import re
+from array import array
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from itertools import chain
 from typing import Any, NamedTuple
 
@@ -38,11 +41,11 @@ def read_run(source: Any) -> Run:
         return _from_records(records.from_table(source, [*TOPIC, *DOCUMENT, *SCORE]), name)
     blocks = utf8_blocks(source, size=BLOCK_BYTES)
     first = next(blocks, b"")
-    if re.match(rb'\s*(\{\s*["}]|\[\s*[\[{\]])', first):
+    if records.is_json(first[:1000].decode(errors="ignore")):
         return _from_value(records.parse_json(b"".join([first, *blocks]).decode(), where), where, name)
     if second := next(blocks, b""):
         return _from_blocks(chain([first, second], blocks), source, name)
-    rows = _parse_lines(first, 1, source)
+    rows = _parse(first, 1, source)
     return Run.from_rows(*rows[:3], rows.tag or name, lambda row: f"{where}, line {rows.lines[row]}")
 
 
@@ -86,32 +89,48 @@ class _Rows(NamedTuple):
     topics: list[str]
     ids: list[str]
     scores: list[float]
-    lines: list[int]
+    lines: Sequence[int]
     tag: str
 
 
-def _parse_lines(block: bytes, first_line: int, path: FilePath) -> _Rows:
+def _parse(block: bytes, first_line: int, path: FilePath) -> _Rows:
+    text = block.decode()
+    rows = _parse_regular(text, first_line) or _parse_lines(text, first_line, path)
+    if "%" not in text:
+        return rows
+    return rows._replace(
+        topics=list(map(unescape, rows.topics)), ids=list(map(unescape, rows.ids)), tag=unescape(rows.tag)
+    )
+
+
+def _parse_regular(text: str, first_line: int) -> _Rows | None:
+    if columns := records.regular_columns(text, 6):
+        with suppress(ValueError):
+            scores = list(map(float, columns[4]))
+            if not math.isnan(sum(scores)):
+                return _Rows(
+                    columns[0], columns[2], scores, range(first_line, first_line + len(scores)), columns[5][-1]
+                )
+    return None
+
+
+def _parse_lines(text: str, first_line: int, path: FilePath) -> _Rows:
     """Read a line at a time, whatever its white space, and name the line of any mistake."""
     topics, ids, scores, lines, tag = [], [], [], [], ""
-    for number, line in enumerate(block.decode().split("\n"), first_line):
+    for number, line in enumerate(text.split("\n"), first_line):
         cells = line.split()
         if not cells or line[0] == "#":
             continue
         if len(cells) != 6:
             cells = _six_cells(line, f"{label(path)}, line {number}")
         topic, _, document, _, written, tag = cells
-        try:
-            score = float(written)
-        except ValueError:
-            score = records.number(written)
+        score = records.number(written)
         if score != score:
             raise InputError(f"{label(path)}, line {number}: the score {written!r:.40} is not a number; correct it")
         topics.append(topic)
         ids.append(document)
         scores.append(score)
         lines.append(number)
-    if b"%" in block:
-        topics, ids, tag = list(map(unescape, topics)), list(map(unescape, ids)), unescape(tag)
     return _Rows(topics, ids, scores, lines, tag)
 
 
@@ -140,9 +159,9 @@ def _from_blocks(texts: Iterable[bytes], path: FilePath, name: str) -> Run:
                 line += len(block.scores)
                 tags.append(unescape(text.rsplit(maxsplit=1)[-1].decode()) if len(tags) == 1 else tags[-1])
             else:
-                rows = _parse_lines(text, line, path)
+                rows = _parse(text, line, path)
                 block = Block.of(string_array(rows.topics), string_array(rows.ids), np.array(rows.scores))
-                lines.append(np.array(rows.lines))  # type: ignore[arg-type]
+                lines.append(array("q", rows.lines))
                 line += text.count(b"\n")
                 tags.extend(filter(None, [rows.tag]))
             first_rows.append(first_rows[-1] + len(block.scores))

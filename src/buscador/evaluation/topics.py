@@ -74,6 +74,8 @@ def _field(name: str, present: list[str], where: str) -> str:
 def _default_fields(present: list[str], where: str) -> list[str]:
     if "w" in present:
         return ["t", "w"]
+    if not present:
+        raise InputError(f"{where} has ids but no text: give each topic a title, a query or a text")
     known = [name for same in _SAME_FIELD for name in same if name in present]
     if not known and len(present) != 1:
         raise InputError(
@@ -102,7 +104,7 @@ def _from_file(path: FilePath) -> Iterable[_Topic]:
         )
     if tag := re.search(r"(?im)(?:^[ \t]*|>)<(top|topic)[\s>]", text):
         return _from_markup(text, tag[1].lower(), where)
-    if re.match(r'\s*(\{\s*["}]|\[\s*[\[{\]])', text):
+    if records.is_json(text):
         return _from_value(records.parse_json(text, where), where)
     lines = [(number, line.strip(" ")) for number, line in enumerate(text.split("\n"), 1) if line.strip()]
     # Plain `id TAB text` or `7 text` lines are taken whole: no quote or comma in a query can be misread.
@@ -162,16 +164,15 @@ def _from_table(path: FilePath) -> Iterator[_Topic]:
     yield from _from_records(table)
 
 
-def _from_value(value: Any, where: str) -> Iterable[_Topic]:
-    if isinstance(value, Mapping) and not (len(value) > 1 and _is_header(list(map(str, value))[:2])):
-        rows = [
-            {**text, "query_id": topic} if isinstance(text, Mapping) else {"query_id": topic, "text": text}
+def _from_value(value: Any, where: str) -> Iterator[_Topic]:
+    if isinstance(value, Mapping) and sum(_is_header([str(key)]) for key in value) > 1:
+        value = [value]  # JSON Lines of one line.
+    elif isinstance(value, Mapping):
+        value = [
+            {**(text if isinstance(text, Mapping) else {"text": text}), "query_id": topic}
             for topic, text in value.items()
         ]
-        return _from_value(rows, where)
-    return _from_records(
-        records.from_value([value] if isinstance(value, Mapping) else value, where, ("query_id", "text"))
-    )
+    return _from_records(records.from_value(value, where, ("query_id", "text")))
 
 
 def _from_records(table: Records) -> Iterator[_Topic]:
