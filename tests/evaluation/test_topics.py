@@ -17,9 +17,8 @@ CLEAN = {"1": "compra de máquinas", "2": 'tubo de 5", acero'}
         '{"_id": 1, "text": "compra de máquinas", "metadata": {}}\n{"_id": "2", "text": "tubo de 5\\", acero"}\n',
         '{"1": "compra de máquinas", "2": "tubo de 5\\", acero"}',
         '.I 001\n.T\ncompra de\n.A\nPérez\n.W\nmáquinas\n.I 002\n.W\ntubo de 5", acero\n',
-        "<top>\n<num> Number: 001\n<title> Topic: compra de\nmáquinas\n<desc> "
-        "x\n</top>'
-        '<top><num>2</num><ES-title>tubo de 5&quot;, acero</ES-title></top>",
+        "<top>\n<num> Number: 001\n<title> Topic: compra de\nmáquinas\n<desc> x\n</top>"
+        "<top><num>2</num><ES-title>tubo de 5&quot;, acero</ES-title></top>",
         '<topics><topic number="1"><query>compra de máquinas</query></topic>\n'
         '<topic number="2"><query><![CDATA[tubo de 5", acero]]></query></topic></topics>',
     ],

@@ -21,7 +21,8 @@ BATCH_ROWS = 1 << 14
 _THREADS = min(os.cpu_count() or 1, 8)
 _NAMES = ["topic", "Q0", "id", "rank", "score", "tag"]
 _TYPES = {"topic": pa.string(), "id": pa.string(), "score": pa.float64()}
-_Item, _Result = TypeVar("_Item"), TypeVar("_Result")
+_Item = TypeVar("_Item")
+_Result = TypeVar("_Result")
 
 
 class Block(NamedTuple):

@@ -23,40 +23,40 @@ def topic_count(hits: Hits, ideal: Hits) -> np.ndarray:
 
 
 def retrieved(hits: Hits, ideal: Hits, rel: float | None = None) -> np.ndarray:
-    return hits.retrieved if rel is None else hits.relevant(rel).count()
+    return hits.retrieved if rel is None else hits.relevant(rel).counts()
 
 
 def relevant(hits: Hits, ideal: Hits, rel: float = 1) -> np.ndarray:
-    return ideal.relevant(rel).count()
+    return ideal.relevant(rel).counts()
 
 
 def irrelevant_retrieved(hits: Hits, ideal: Hits, rel: float = 1) -> np.ndarray:
-    return hits.where((hits.grade >= 0) & (hits.grade < rel)).count()
+    return hits.where((hits.grade >= 0) & (hits.grade < rel)).counts()
 
 
 def precision(hits: Hits, ideal: Hits, cutoff: int, rel: float = 1) -> np.ndarray:
-    return hits.relevant(rel).count() / cutoff
+    return hits.relevant(rel).counts() / cutoff
 
 
 def recall(hits: Hits, ideal: Hits, cutoff: int | None = None, rel: float = 1) -> np.ndarray:
-    return _ratio(hits.relevant(rel).count(), ideal.relevant(rel).count())
+    return _ratio(hits.relevant(rel).counts(), ideal.relevant(rel).counts())
 
 
 def f1(hits: Hits, ideal: Hits, cutoff: int, rel: float = 1) -> np.ndarray:
-    return 2 * hits.relevant(rel).count() / (cutoff + ideal.relevant(rel).count())
+    return 2 * hits.relevant(rel).counts() / (cutoff + ideal.relevant(rel).counts())
 
 
 def relative_precision(hits: Hits, ideal: Hits, cutoff: int, rel: float = 1) -> np.ndarray:
-    return _ratio(hits.relevant(rel).count(), ideal.relevant(rel).top(cutoff).count())
+    return _ratio(hits.relevant(rel).counts(), ideal.relevant(rel).top(cutoff).counts())
 
 
 def r_precision(hits: Hits, ideal: Hits, multiple: float = 1, rel: float = 1) -> np.ndarray:
-    depth = np.floor(multiple * ideal.relevant(rel).count() + 0.9)
-    return _ratio(hits.relevant(rel).top(depth).count(), depth)
+    depth = np.floor(multiple * ideal.relevant(rel).counts() + 0.9)
+    return _ratio(hits.relevant(rel).top(depth).counts(), depth)
 
 
 def success(hits: Hits, ideal: Hits, cutoff: int, rel: float = 1) -> np.ndarray:
-    return hits.relevant(rel).count() > 0
+    return hits.relevant(rel).counts() > 0
 
 
 def reciprocal_rank(hits: Hits, ideal: Hits, cutoff: int | None = None, rel: float = 1) -> np.ndarray:
@@ -69,19 +69,19 @@ def _precision_sum(found: Hits) -> np.ndarray:
 
 
 def average_precision(hits: Hits, ideal: Hits, cutoff: int | None = None, rel: float = 1) -> np.ndarray:
-    return _ratio(_precision_sum(hits.relevant(rel)), ideal.relevant(rel).count())
+    return _ratio(_precision_sum(hits.relevant(rel)), ideal.relevant(rel).counts())
 
 
 def context_precision(hits: Hits, ideal: Hits, cutoff: int | None = None, rel: float = 1) -> np.ndarray:
     """Average precision over the relevant documents that were retrieved, not over all that exist."""
     found = hits.relevant(rel)
-    return _ratio(_precision_sum(found), found.count())
+    return _ratio(_precision_sum(found), found.counts())
 
 
 def interpolated_precision(hits: Hits, ideal: Hits, recall: float, rel: float = 1) -> np.ndarray:
     found = hits.relevant(rel)
     seen = found.running()
-    needed = np.floor(recall * ideal.relevant(rel).count() + 0.5)
+    needed = np.floor(recall * ideal.relevant(rel).counts() + 0.5)
     return found.max(np.where(seen >= needed[found.topic], seen / found.rank, 0))
 
 
@@ -91,7 +91,7 @@ def eleven_point_average(hits: Hits, ideal: Hits, rel: float = 1) -> np.ndarray:
 
 def bpref(hits: Hits, ideal: Hits, rel: float = 1) -> np.ndarray:
     judged = hits.condensed()
-    good, bad = ideal.relevant(rel).count(), irrelevant_retrieved(ideal, ideal, rel)
+    good, bad = ideal.relevant(rel).counts(), irrelevant_retrieved(ideal, ideal, rel)
     bad_above = np.minimum(judged.running(judged.grade < rel), good[judged.topic])
     credit = 1 - _ratio(bad_above, np.minimum(good, bad)[judged.topic])
     return _ratio(judged.sum(credit * (judged.grade >= rel)), good)
@@ -105,20 +105,20 @@ def inferred_ap(hits: Hits, ideal: Hits, rel: float = 1) -> np.ndarray:
     pooled_above = hits.running()[is_relevant] - 1
     judged_above = hits.running(hits.grade >= 0)[is_relevant] - 1
     share = (found.running() - 1 + smoothing) / (judged_above + 2 * smoothing)
-    return _ratio(found.sum((1 + pooled_above * share) / found.rank), ideal.relevant(rel).count())
+    return _ratio(found.sum((1 + pooled_above * share) / found.rank), ideal.relevant(rel).counts())
 
 
 def judged(hits: Hits, ideal: Hits, cutoff: int | None = None) -> np.ndarray:
-    return _ratio(hits.count(), hits.retrieved)
+    return _ratio(hits.counts(), hits.retrieved)
 
 
 def unjudged(hits: Hits, ideal: Hits, cutoff: int) -> np.ndarray:
-    return (hits.retrieved - hits.relevant(0).count()) / cutoff
+    return (hits.retrieved - hits.relevant(0).counts()) / cutoff
 
 
 def set_precision(hits: Hits, ideal: Hits, rel: float = 1, relative: bool = False) -> np.ndarray:
-    possible = np.minimum(hits.retrieved, ideal.relevant(rel).count()) if relative else hits.retrieved
-    return _ratio(hits.relevant(rel).count(), possible)
+    possible = np.minimum(hits.retrieved, ideal.relevant(rel).counts()) if relative else hits.retrieved
+    return _ratio(hits.relevant(rel).counts(), possible)
 
 
 def set_ap(hits: Hits, ideal: Hits, rel: float = 1) -> np.ndarray:
@@ -134,8 +134,8 @@ def set_f(hits: Hits, ideal: Hits, rel: float = 1, beta: float = 1) -> np.ndarra
 def utility(
     hits: Hits, ideal: Hits, found: float = 1, noise: float = -1, missed: float = 0, rel: float = 1
 ) -> np.ndarray:
-    good = hits.relevant(rel).count()
-    return found * good + noise * (hits.retrieved - good) + missed * (ideal.relevant(rel).count() - good)
+    good = hits.relevant(rel).counts()
+    return found * good + noise * (hits.retrieved - good) + missed * (ideal.relevant(rel).counts() - good)
 
 
 def _gain(hits: Hits, dcg: str, gains: Gains | None) -> np.ndarray:
@@ -182,5 +182,5 @@ def rbp_residual(hits: Hits, ideal: Hits, p: float = 0.8) -> np.ndarray:
     """The weight of all ranks without a judgment. trec_eval gives 0 when every retrieved document has one."""
     known = hits.relevant(0)
     return np.where(
-        known.count() < hits.retrieved, np.maximum(1 - rank_biased_precision(hits, ideal, p=p, rel=0), 0), 0
+        known.counts() < hits.retrieved, np.maximum(1 - rank_biased_precision(hits, ideal, p=p, rel=0), 0), 0
     )

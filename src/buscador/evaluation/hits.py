@@ -41,9 +41,9 @@ class Hits(NamedTuple):
     def condensed(self) -> Hits:
         """The rankings with their unjudged documents taken out. A negative grade means pooled but not judged."""
         judged = self.where(self.grade >= 0)
-        return judged._replace(retrieved=judged.count(), rank=judged.running())
+        return judged._replace(retrieved=judged.counts(), rank=judged.running())
 
-    def count(self) -> np.ndarray:
+    def counts(self) -> np.ndarray:
         return np.bincount(self.topic, minlength=len(self.retrieved))
 
     def sum(self, values: np.ndarray) -> np.ndarray:
@@ -58,7 +58,7 @@ class Hits(NamedTuple):
 
     def running(self, marked: np.ndarray | None = None) -> np.ndarray:
         """For each row, how many (marked) rows its topic has had so far, itself included."""
-        counts = self.count()
+        counts = self.counts()
         first = (np.cumsum(counts) - counts)[self.topic]
         if marked is None:
             return np.arange(1, len(first) + 1) - first

@@ -67,18 +67,18 @@ def statistics(comparison: Comparison) -> Table:
     header = ["measure", "run", "mean", "95% low", "95% high"]
     if len(comparison.runs) > 1:
         header += ["difference", "wins", "ties", "losses", "p (t)", "p (randomisation)"]
-    rows = [
+    rows: list[list[Cell]] = [
         [
             name,
             run.name,
             run.mean[name],
             *comparison.intervals[run.name].get(name, [None, None]),
             *comparison.contrasts[run.name].get(name, [None] * len(Contrast._fields)),
-        ][: len(header)]
+        ]
         for name in comparison.measures
         for run in comparison.runs
     ]
-    return Table(header, rows)
+    return Table(header, [row[: len(header)] for row in rows])
 
 
 def as_markdown(table: Table) -> str:
