@@ -45,6 +45,7 @@ def test_a_workbook(tmp_path):
         ("1 0 a 1\n1 0 b c 1\n1 0 c 1\n", "line 2: 5 columns"),
         ("1 0 a 1\n1 0 b high\n", "line 2: the grade is 'high'"),
         ("topic,doc,grade\n1,a,1\n1,b,\n", "line 3: the grade is missing"),
+        ("topic,doc,grade\n1,a,\n1,b,\n", "line 2: the grade is missing"),
         ("topic,doc,seen,why\n1,a,1,x\n", "no relevance column"),
         ("1 Q0 a 1 2.5 bm25\n1 Q0 b 2 1.5 bm25\n", "qrels go first"),
         ("1 184 2\n1 29 4\n2 12 1\n", "may be grades .* or Cranfield's codes"),

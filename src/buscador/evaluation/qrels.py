@@ -16,6 +16,7 @@ from buscador.formats.files import FilePath, extension, label, read_text
 
 _COLUMNS = (TOPIC[0], DOCUMENT[0], GRADE[0])
 _HIGHEST_GRADE = 1000
+_PAIRS = "{} lists topic and document with no grade: each pair is taken as relevant."
 _TREC_LINE = r'\s*[^\s"]\S*(?<![,;])\s+\S.*\s[-+]?[\d.]+\s*|\s*\d+\s+\d+\s*'
 
 
@@ -39,7 +40,9 @@ def read_qrels(source: Any) -> Qrels:
     if not table.columns or not table.columns[0]:
         raise InputError(f"{table.source} has no judgments: check that it is the right file")
     qrels = Qrels()
-    topics, ids, grades = _named_columns(table) if table.find(DOCUMENT) is not None else _by_position(table, qrels)
+    topics, ids, grades = (
+        _named_columns(table, qrels) if table.find(DOCUMENT) is not None else _by_position(table, qrels)
+    )
     if qrels.smart:
         topics, ids = list(map(unpadded, topics)), list(map(unpadded, ids))
     elif is_file and "%" in "".join(topics + ids):
@@ -112,10 +115,12 @@ def _all_in_two_parts(rows: list[list[str]]) -> bool:
     return len(rows[0]) == 3 and all(len(parts := row[0].split()) == 2 and is_number(parts[0]) for row in rows)
 
 
-def _named_columns(table: Records) -> tuple[list[str], list[str], list[float]]:
+def _named_columns(table: Records, qrels: Qrels) -> tuple[list[str], list[str], list[float]]:
     topics, ids = table.ids(table.column(TOPIC), "topic"), table.ids(table.column(DOCUMENT), "document")
-    only_pairs = len(table.columns) == 2
-    return topics, ids, [1.0] * len(ids) if only_pairs else table.numbers(table.column(GRADE), "grade")
+    if len(table.columns) == 2:
+        qrels.notices = [_PAIRS.format(table.source)]
+        return topics, ids, [1.0] * len(ids)
+    return topics, ids, table.numbers(table.column(GRADE), "grade")
 
 
 def _by_position(table: Records, qrels: Qrels) -> tuple[list[str], list[str], list[float]]:
@@ -135,7 +140,7 @@ def _by_position(table: Records, qrels: Qrels) -> tuple[list[str], list[str], li
     ids = table.ids(columns[2 if width == 4 and not are_pairs else 1], "document")
     if are_pairs:
         qrels.smart = all(map(is_number, topics + ids))
-        qrels.notices = [f"{table.source} lists topic and document with no grade: each pair is taken as relevant."]
+        qrels.notices = [_PAIRS.format(table.source)]
         return topics, ids, [1.0] * len(ids)
     grades = table.numbers(columns[-1], "grade")
     if not (set(grades) <= {-1, 1, 2, 3, 4, 5} and 4 in grades and all(map(is_number, topics + ids))):

@@ -140,7 +140,8 @@ def from_table(path: FilePath, known: Sequence[str], separator: str | None = Non
     rows = [row for block in blocks for row in block.rows.tolist()]
     parts = zip(*(block.columns for block in blocks), strict=True)
     columns = [[cell for part in column for cell in part.to_pylist()] for column in parts]
-    filled = [position for position, column in enumerate(columns) if any(column)]
+    header = blocks[0].names or [""] * len(columns)
+    filled = [at for at, column in enumerate(columns) if any(column) or name_key(header[at]) in keys]
     names = blocks[0].names and [blocks[0].names[position] for position in filled]
     unit = "row" if blocks[0].sheet else "line"
     return Records(label(path), names, [columns[at] for at in filled], lambda row: f"{label(path)}, {unit} {rows[row]}")

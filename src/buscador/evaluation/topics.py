@@ -108,7 +108,7 @@ def _from_file(path: FilePath) -> Iterable[_Topic]:
         return _from_value(records.parse_json(text, where), where)
     lines = [(number, line.strip(" ")) for number, line in enumerate(text.split("\n"), 1) if line.strip()]
     # Plain `id TAB text` or `7 text` lines are taken whole: no quote or comma in a query can be misread.
-    for pattern in (r'([^\t"]+)\t+([^\t]*)\t*', r"(\w*\d)(?: *: *| +)(?![,;|])([^\t]+)"):
+    for pattern in (r'([^\t"]++)\t++([^\t]*+)\t*+', r"(\w*\d)(?: *+: *+| ++)(?![,;|])([^\t]++)"):
         parts = [(number, re.fullmatch(pattern, line)) for number, line in lines if line[0] != "#"]
         if all(part for _, part in parts) and not any(_is_header(part.groups()) for _, part in parts[:5] if part):
             return [
@@ -155,7 +155,7 @@ def _from_table(path: FilePath) -> Iterator[_Topic]:
         raise InputError(f"{table.place(0)}: a topic needs an id and a text; write each as 'id TAB text'")
     if table.find(_known_names()) is None:
         names = ["id", "text", *(f"column{number}" for number in range(3, len(table.columns) + 1))]
-        if table.names:
+        if table.names and table.names[1] != "column2":
             # A header of unknown names may be a topic, and an extra topic does less harm than a lost one.
             yield _Topic(table.names[0], {"text": table.names[1]}, table.source)
         table = table._replace(names=names)
