@@ -14,6 +14,9 @@ from buscador.formats.delimited import Row
 from buscador.formats.files import FilePath, check_expansion, label, read_bytes
 
 _OLE_MAGIC = b"\xd0\xcf\x11\xe0"
+_PLACED_CELL = re.compile(rb"""<(?:\w+:)?c\s[^<>]*?\br=["']([A-Za-z]{1,7})(\d{1,10})["'][^<>]*+(?<!/)>""")
+_UNPLACED_CELL = re.compile(rb"<(?:\w+:)?c(?=[\s/>])(?![^<>]*?\br=)")
+_PLACED_ROW = re.compile(rb"""<(?:\w+:)?row\s[^<>]*?\br=["'](\d{1,10})""")
 
 
 @contextmanager
@@ -27,7 +30,16 @@ def office_archive(data: bytes, path: FilePath, kind: str) -> Iterator[zipfile.Z
             yield archive
     except InputError:
         raise
-    except (zipfile.BadZipFile, zlib.error, EOFError, KeyError, RuntimeError, SyntaxError, ValueError) as error:
+    except (
+        zipfile.BadZipFile,
+        zlib.error,
+        EOFError,
+        LookupError,
+        OSError,
+        RuntimeError,
+        SyntaxError,
+        ValueError,
+    ) as error:
         raise InputError(f"{label(path)} is damaged or is not {kind}: open it and save it again") from error
 
 
@@ -43,7 +55,7 @@ def sheets(path: FilePath) -> Iterator[tuple[str, Iterator[Row]]]:
         workbook = CalamineWorkbook.from_filelike(io.BytesIO(data))
         for sheet in workbook.sheets_metadata:
             if sheet.typ == SheetTypeEnum.WorkSheet and sheet.visible == SheetVisibleEnum.Visible:
-                cells = workbook.get_sheet_by_name(sheet.name)
+                cells = workbook.get_sheet_by_name(sheet.name, load_merged_cells=False)
                 if cells.start is not None:
                     yield sheet.name, enumerate(([_text(cell) for cell in row] for row in cells.iter_rows()), 1)
     except CalamineError as error:
@@ -52,15 +64,22 @@ def sheets(path: FilePath) -> Iterator[tuple[str, Iterator[Row]]]:
 
 def _check_area(xml: bytes, path: FilePath) -> None:
     """Calamine allocates the whole rectangle of used cells, so one value in a far corner could exhaust memory."""
-    used = re.findall(rb"""[<:]c\s[^<>]*?\br=["']([A-Za-z]{1,7})(\d{1,10})["'][^<>]*+(?<!/)>""", xml)
-    if used:
-        width = max(int(letters, 36) for letters in {letters for letters, _ in used})
-        width = sum((width // 36**place % 36 - 9) * 26**place for place in range(7) if width >= 36**place)
-        if width * max(int(row) for _, row in used) > limits.SHEET_CELLS:
-            raise LimitError(
-                f"{label(path)} has a sheet that spans over {limits.SHEET_CELLS:,} cells: "
-                "clear any stray far cell, or save it as CSV"
-            )
+    used = _PLACED_CELL.findall(xml)
+    width = max(map(_column_number, {letters for letters, _ in used}), default=0)
+    height = max((int(row) for _, row in used), default=0)
+    if _UNPLACED_CELL.search(xml):  # Such a cell follows the one before it.
+        rows = xml.split(b"row>")
+        width += max(len(_UNPLACED_CELL.findall(row)) for row in rows)
+        height = max([height, len(rows), *map(int, _PLACED_ROW.findall(xml))])
+    if width * height > limits.SHEET_CELLS:
+        raise LimitError(
+            f"{label(path)} has a sheet that spans over {limits.SHEET_CELLS:,} cells: "
+            "clear any stray far cell, or save it as CSV"
+        )
+
+
+def _column_number(letters: bytes) -> int:
+    return sum((letter - ord("A") + 1) * 26**place for place, letter in enumerate(reversed(letters.upper())))
 
 
 def _text(cell: object) -> str:

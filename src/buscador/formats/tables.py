@@ -19,7 +19,7 @@ from buscador.formats.files import FilePath, extension, label
 _HEAD_ROWS = 50
 _BLOCK_CHARACTERS = 2 << 20
 _BLOCK_CELLS = 200_000
-_FILLER = re.compile(r"\s*+(?:[-=_*]{3}[-=_*\s]*+)?")
+_FILLER = re.compile(r"\s*+(?:[-=_*]{3}[-=_*\s]*+|```\w*)?")
 
 
 @dataclass(frozen=True)
@@ -72,7 +72,7 @@ def _blocks(rows: Iterator[Row], known: Callable[[list[str]], int], place: str, 
     head = list(islice(filled, _HEAD_ROWS))
     if not head:
         return
-    start, headed = _find_start([cells for _, cells in head], known, bool(sheet))
+    start, headed = _find_start([cells for _, cells in head], known)
     header = head[start][1] if headed else None
     # Under a header, a cell past its end means a separator inside an unquoted cell.
     width = len(header) if header else Counter(len(cells) for _, cells in head[start:]).most_common(1)[0][0]
@@ -106,7 +106,7 @@ def _blocks(rows: Iterator[Row], known: Callable[[list[str]], int], place: str, 
         yield pack()
 
 
-def _find_start(head: list[list[str]], known: Callable[[list[str]], int], padded: bool) -> tuple[int, bool]:
+def _find_start(head: list[list[str]], known: Callable[[list[str]], int]) -> tuple[int, bool]:
     """Where the table starts, under any titles, and whether that row is a header."""
     filled = [sum(map(bool, cells)) for cells in head]
     usual = max(Counter(filled).items(), key=lambda item: (item[1] if item[0] > 1 else item[1] / 4, item[0]))[0]
@@ -118,8 +118,9 @@ def _find_start(head: list[list[str]], known: Callable[[list[str]], int], padded
         return (best if filled[best] > 1 or usual == 1 else start), True
     if not _is_data(head[start], head[start + 1 : start + 4]):
         return start, True
-    # With no header, only a line that has no separator is surely a title.
-    return (0 if padded else next(i for i, cells in enumerate(head) if len(cells) >= min(usual, 2))), False
+    # With no header, a title is a line with no separator, or a phrase alone in its row. An id alone is a row.
+    is_title = [filled[i] == 1 and (len(cells) == 1 or " " in cells[0]) for i, cells in enumerate(head[:start])]
+    return [*is_title, False].index(False), False
 
 
 def _is_data(cells: list[str], following: list[list[str]]) -> bool:

@@ -15,6 +15,7 @@ import json
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 
 import numpy as np
 import pyarrow as pa
@@ -68,7 +69,7 @@ class Documents:
                     raise too_large(place(source, self.file, row))
 
     def characters(self) -> int:
-        return sum(sum(map(len, filter(None, column))) for column in (self.titles, self.texts, *self.fields.values()))
+        return sum(map(len, chain(self.titles, self.texts, filter(None, chain(*self.fields.values())))))
 
 
 def _check_id(identifier: str, where: str) -> None:

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from buscador.errors import InputError
 from buscador.sources.raw import Cell, as_text
-from buscador.sources.spellings import BOOLEANS, MISSING, date_readings, folded, number_readings
+from buscador.sources.spellings import BOOLEANS, MISSING, counted_date, date_readings, folded, number_readings
 
 KINDS = ("string", "int", "float", "date", "bool", "object", "empty")
 CONVENTIONS = {"float": ("point", "comma"), "date": ("dmy", "mdy")}
@@ -85,8 +85,11 @@ def is_missing(item: Any) -> bool:
     return item is None or item == "" or (isinstance(item, Cell) and item.lower() in MISSING)
 
 
-def readings(item: Any, kind: str) -> tuple[Any, Any]:
-    """An item as a value of a kind, under each convention; None where it can't be one. A date is a period."""
+def readings(item: Any, kind: str, surely: bool = False) -> tuple[Any, Any]:
+    """An item as a value of a kind, under each convention; None where it can't be one. A date is a period.
+
+    Only in a field that `surely` holds dates is a number such as 45366 one.
+    """
     if item is None or isinstance(item, dict):
         return _NEITHER
     if kind in ("int", "float"):
@@ -98,7 +101,8 @@ def readings(item: Any, kind: str) -> tuple[Any, Any]:
         return point, comma
     text = item if isinstance(item, str) else as_text(item)
     if kind == "date":
-        return date_readings(text, years=True)
+        period = counted_date(text) if surely else None
+        return (period, period) if period else date_readings(text, years=True)
     if kind == "bool":
         truth = {"1": True, "0": False}.get(text, BOOLEANS.get(folded(text)))
         return truth, truth
@@ -127,8 +131,8 @@ def _text_type(text: str) -> FieldType:
             return FieldType("bool")
         if (both := number_readings(text)) != _NEITHER:
             return type_under(both, "int" if all(isinstance(number, int) for number in both) else "float")
-    both = date_readings(text)
-    return type_under(both, "date") if any(both) else FieldType("string")
+    periods = date_readings(text)
+    return type_under(periods, "date") if any(periods) else FieldType("string")
 
 
 def item_type(item: Any) -> FieldType:

@@ -91,7 +91,7 @@ class _Settling:
         before, stated = self.types.get(name) or self.start(name), self.stated(name)
         own = ft.item_type(item)
         if stated and own != EMPTY:
-            both = ft.readings(item, stated.kind)
+            both = ft.readings(item, stated.kind, surely=True)
             value = ft.reading(both, 0)
             if value is None and stated.kind != "object":
                 self.tell("misfit", name, item, at, f"is not of type {stated.kind}. It is kept, and matches no filter")

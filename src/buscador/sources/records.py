@@ -184,7 +184,7 @@ def _vector(value: object) -> np.ndarray | None:
         with np.errstate(over="ignore"):
             vector = np.array(value, np.float32)
     except (TypeError, ValueError, OverflowError):
-        vector = np.empty(0)
+        vector = np.empty(0, np.float32)
     if vector.ndim != 1 or not len(vector) or not np.isfinite(vector).all():
         raise InputError("a vector must be a flat list of finite numbers. Fix it, or give the field another name")
     return vector

@@ -10,10 +10,9 @@ from buscador.sources.options import ReadOptions
 
 ID_NAMES = ("id", "docno", "docid")
 TITLE_NAMES = ("title", "titulo", "headline", "titular")
-TEXT_NAMES = (
-    *("abstract", "summary", "resumen", "description", "descripcion"),
-    *("text", "texto", "contents", "content", "contenido", "pagecontent", "passage", "body", "cuerpo"),
-)
+_WHOLE_TEXT = ("text", "texto", "contents", "content", "contenido", "pagecontent", "passage")
+_PART_OF_TEXT = ("abstract", "summary", "resumen", "description", "descripcion", "body", "cuerpo")
+TEXT_NAMES = _WHOLE_TEXT + _PART_OF_TEXT
 
 
 @dataclass(frozen=True)
@@ -56,7 +55,8 @@ def choose_roles(names: tuple[str, ...], options: ReadOptions) -> Roles:
     asked = found(named(options))
     ids = found([options.id_field]) if options.id_field else found(ID_NAMES)
     titles = found([options.title_field]) if options.title_field else [n for n in found(TITLE_NAMES) if n not in asked]
-    texts = found(options.text_fields) or [n for n in found(TEXT_NAMES) if n not in asked and not options.text_fields]
+    whole, parts = ([name for name in found(known) if name not in asked] for known in (_WHOLE_TEXT, _PART_OF_TEXT))
+    texts = found(options.text_fields) if options.text_fields else whole[:1] or parts
     taken = {*ids[:1], *titles[:1], *texts}
     return Roles(
         ids[0] if ids else None,

@@ -58,7 +58,8 @@ _MONTHS = {
     for spelling in (name, name[:3])
 } | {"sept": 9, "set": 9, "setiembre": 9}
 _TIME = re.compile(
-    r"(?:t|,? )(\d\d?):(\d\d)(?::(\d\d)(?:[.,](\d{1,9}))?)? ?(?:([ap])\.? ?m\.?)? ?(?:z|utc|gmt|([-+])(\d\d):?(\d\d)?)?$"
+    r"(?:t|,? )(\d\d?):(\d\d)(?::(\d\d)(?:[.,](\d{1,9}))?)? ?(?:([ap])\.? ?m\.?)?"
+    r" ?(?:z|utc|gmt|([-+])(\d\d):?(\d\d)?)?$"
 )
 _YEAR_FIRST = re.compile(r"(\d{4})(?:-(\d\d)|([-/.])(\d\d?)\3(\d\d?))")
 _YEAR_LAST = re.compile(r"(\d\d?)([-/.])(\d\d?)\2(\d{4}|(?<=/)\d\d)")
@@ -137,6 +138,16 @@ def _period(year: str, month: str | None, day: str | None, time: re.Match[str] |
     offset = int(sign + "1") * (int(offset_hours or 0) * 60 + int(offset_minutes or 0))
     start += ((hour * 60 + int(minutes) - offset) * 60 + int(seconds or 0)) * 10**6 + int(fraction[:6].ljust(6, "0"))
     return start, start + (10 ** max(0, 6 - len(fraction)) if seconds else 60 * 10**6)
+
+
+def counted_date(text: str) -> Period | None:
+    """A date as one whole number: a spreadsheet's days, YYYYMMDD, or seconds or milliseconds since 1970."""
+    if not (text.isascii() and text.isdigit()):
+        return None
+    if len(text) == 8:
+        return _period(text[:4], text[4:6], text[6:], None)
+    unit, zero = {5: (DAY, 25569), 9: (10**6, 0), 10: (10**6, 0), 12: (1000, 0), 13: (1000, 0)}.get(len(text), (0, 0))
+    return ((int(text) - zero) * unit, (int(text) - zero + 1) * unit) if unit else None
 
 
 def is_words(cell: str) -> bool:

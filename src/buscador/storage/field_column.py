@@ -80,7 +80,7 @@ class Ordering:
 def orderings(column: Column, name: str, kind: str, type_: FieldType) -> list[Ordering]:
     owners, firsts, seconds = [], [], []
     for code, item in column.items(name, type_):
-        first, second = ft.readings(item, kind)
+        first, second = ft.readings(item, kind, surely=kind == type_.kind)
         if first is not None or second is not None:
             owners.append(code)
             firsts.append(second if first is None else first)

@@ -171,9 +171,7 @@ class Fields:
             raise InputError(f"there is no field {name!r}. The fields are: {', '.join(sorted(self._types)) or 'none'}")
         if self._type(name).kind == "object":
             keys = sorted(other for other in self._types if other.startswith(name + "."))
-            raise InputError(
-                f"the field {name!r} holds objects. Use one of their keys: {', '.join(keys[:20]) or 'none'}"
-            )
+            raise InputError(f"the field {name!r} holds objects. Use a key of theirs: {', '.join(keys[:20])}")
         return self._type(name)
 
 
