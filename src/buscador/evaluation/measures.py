@@ -173,21 +173,22 @@ def parse_measure(measure: object) -> Measure:
     name, before, at, after = spelling.groups()
     # trec_eval's `rbp` and ir-measures' `RBP` have different defaults.
     family, implied = ("RBP", {"p": 0.9}) if name == "rbp" else _NAMES.get(name.lower(), (name, {}))
-    parameters = {**implied, **_parameters(before or after or "", text)}
+    parameters = {**implied, **parse_keywords(before or after or "", text)}
     if at:
         key = _AFTER_AT.get(family, "cutoff")
         parameters[key] = int(at) if key == "cutoff" and at.isdigit() else float(at)
     return _checked(family, parameters, text) if family in FORMULAS else _borrowed(family, parameters, text)
 
 
-def _parameters(listed: str, text: str) -> dict[str, Any]:
+def parse_keywords(listed: str, text: str) -> dict[str, Any]:
+    """The literal values in `a=1,b='c'`, which is part of `text`. Nothing is run."""
     try:
         call = ast.parse(f"f({listed})", mode="eval").body
         if isinstance(call, ast.Call) and not call.args:
             return {str(keyword.arg): ast.literal_eval(keyword.value) for keyword in call.keywords}
     except (SyntaxError, ValueError, TypeError, RecursionError, MemoryError):
         pass
-    raise InputError(f"can't read the parameters of {text!r}: write them like AP(rel=2) or nDCG(dcg='exp-log2')")
+    raise InputError(f"can't read the parameters of {text!r}: write them like (name=2,other='text')")
 
 
 def _checked(family: str, parameters: dict[str, Any], text: str) -> Measure:

@@ -165,7 +165,7 @@ def _from_table(path: FilePath) -> Iterator[_Topic]:
 
 
 def _from_value(value: Any, where: str) -> Iterator[_Topic]:
-    if isinstance(value, Mapping) and sum(_is_header([str(key)]) for key in value) > 1:
+    if isinstance(value, Mapping) and len(value) < 100 and sum(_is_header([str(key)]) for key in value) > 1:
         value = [value]  # JSON Lines of one line.
     elif isinstance(value, Mapping):
         value = [

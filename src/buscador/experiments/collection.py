@@ -37,6 +37,7 @@ class Collection:
     qrels_path: Path
     topics: dict[str, str]
     qrels: Qrels
+    topic_fields: Sequence[str]
     notices: list[str]
 
 
@@ -77,7 +78,9 @@ def find_collection(
     sources = list(map(Path, documents)) or _find_documents(folder, rest, judgments)
     listed = str(sources[0]) + f" and {len(sources) - 1} more" * (len(sources) > 1)
     found = f"Documents: {listed}. Topics: {topics_path} ({len(texts)} judged). Judgments: {qrels_path}."
-    return Collection(sources, topics_path, qrels_path, texts, judgments, [found, *judgments.notices, *notices])
+    return Collection(
+        sources, topics_path, qrels_path, texts, judgments, topic_fields, [found, *judgments.notices, *notices]
+    )
 
 
 def _files(folder: Path) -> list[_File]:
