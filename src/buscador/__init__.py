@@ -6,7 +6,13 @@ _HOMES = {
     "BuscadorError": "errors",
     "InputError": "errors",
     "Index": "index",
+    "Between": "search.filters",
     "evaluate": "evaluation",
+    "compare": "evaluation",
+    "Run": "evaluation",
+    "read_qrels": "evaluation",
+    "read_run": "evaluation",
+    "read_topics": "evaluation",
 }
 __all__ = list(_HOMES)
 
