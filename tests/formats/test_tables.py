@@ -42,6 +42,8 @@ def test_a_table_as_people_save_it(tmp_path, content, lines):
     ("content", "names", "count"),
     [
         ("d1\tuno\nd2\tdos\n", None, 2),
+        ("d1\tuno\nd2\ttexto\n", None, 2),
+        ("d1\ttexto\nd2\tdos\n", None, 2),
         ("d1\t\nd2\tdos\nd3\ttres\n", None, 3),
         ("Informe anual\t\nd1\tuno\nd2\tdos\n", None, 2),
         ("a\tapple pie\nb\tbanana\n", None, 2),

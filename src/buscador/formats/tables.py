@@ -112,7 +112,8 @@ def _find_start(head: list[list[str]], known: Callable[[list[str]], int]) -> tup
     usual = max(Counter(filled).items(), key=lambda item: (item[1] if item[0] > 1 else item[1] / 4, item[0]))[0]
     # A header's first cell is empty above a column of row labels.
     start = next(i for i, cells in enumerate(head) if filled[i] + (not cells[0] and filled[i] > 1) >= usual)
-    names = [known(cells) for cells in head]
+    # A row that starts with something like `d1` is data, even if its text happens to be a column's name.
+    names = [0 if re.fullmatch(r"\S*\d", cells[0][:99]) and known(cells) < 2 else known(cells) for cells in head]
     best = names.index(max(names))
     if names[best] > 1 or (names[best] and (best <= start + 1 or filled[best] > filled[start])):
         return (best if filled[best] > 1 or usual == 1 else start), True

@@ -128,6 +128,8 @@ def _contained(value: Any, origin: Origin) -> list[Any]:
         return [value]
     lists = [items for items in value.values() if isinstance(items, list) and set(map(type, items)) == {dict}]
     if len(lists) == 1:
+        if others := [key for key, item in value.items() if item is not lists[0]]:
+            origin.report.notice(f"{origin.place()}: keys left out: {', '.join(others[:9])}", topic="wrapper")
         return lists[0]
     if set(map(type, value.values())) == {dict} and (many or _has_text(next(iter(value.values())), origin)):
         return [
