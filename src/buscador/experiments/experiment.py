@@ -6,7 +6,6 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +19,7 @@ from buscador.evaluation.qrels import trec_line
 from buscador.evaluation.scoring import parse_measures
 from buscador.experiments.collection import Collection, find_collection
 from buscador.experiments.rankings import Rankings, parse_rankings
-from buscador.experiments.record import make_record
+from buscador.experiments.record import installed, make_record
 from buscador.formats.files import FilePath
 from buscador.index import Index
 from buscador.search.options import LEXICAL_RANKS
@@ -108,7 +107,7 @@ def run_experiment(
     building = {name: value for name, value in (building or {}).items() if value}
     sources = [str(source.resolve()) for source in collection.documents]
     path = Path(
-        index or cache_folder() / "experiments" / _key([sources, building, version("buscador"), Manifest({}).format])
+        index or cache_folder() / "experiments" / _key([sources, building, installed("buscador"), Manifest({}).format])
     )
     _check_place(path, sources)
 

@@ -3,7 +3,7 @@
 import hashlib
 import platform
 from collections.abc import Mapping
-from importlib.metadata import version
+from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 from typing import Any
 
@@ -14,11 +14,18 @@ from buscador.sources.listing import list_files
 _LIBRARIES = ("buscador", "numpy", "scipy", "PyStemmer")
 
 
+def installed(library: str) -> str:
+    try:
+        return version(library)
+    except PackageNotFoundError:
+        return "not installed"
+
+
 def make_record(
     collection: Collection, index: Index, rankings: Mapping[str, Mapping[str, Any]], **rest: Any
 ) -> dict[str, Any]:
     return {
-        "versions": {"python": platform.python_version(), **{name: version(name) for name in _LIBRARIES}},
+        "versions": {"python": platform.python_version(), **{name: installed(name) for name in _LIBRARIES}},
         "documents": [_fingerprint(source) for source in collection.documents],
         "topics": _fingerprint(collection.topics_path),
         "qrels": _fingerprint(collection.qrels_path),
