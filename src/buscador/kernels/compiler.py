@@ -171,6 +171,16 @@ def _shift_right(value: Any, bits: Any) -> Any:
 
 
 @_primitive
+def _wrapping_add(left: Any, right: Any) -> Any:
+    return types.int64(types.int64, types.int64), lambda c, b, x, y: b.add(x, y)
+
+
+@_primitive
+def _scramble(value: Any) -> Any:
+    return types.int64(types.int64), lambda c, b, v: b.mul(b.xor(v, b.lshr(v, WORD(31))), WORD(0x2545F4914F6CDD1D))
+
+
+@_primitive
 def _count_ones(value: Any) -> Any:
     return types.int64(types.int64), lambda c, b, v: b.ctpop(v)
 
@@ -195,7 +205,9 @@ def _at_least(values: Any, start: Any, bound: Any) -> Any:
     def code(context: Any, builder: Any, base: Any, at: Any, least: Any) -> Any:
         vector = ir.VectorType(context.get_value_type(values.dtype), 64)
         loaded = builder.load(builder.bitcast(builder.gep(base, [at]), vector.as_pointer()), align=1)
-        one = builder.insert_element(vector(ir.Undefined), context.cast(builder, least, types.int64, values.dtype), INT(0))
+        one = builder.insert_element(
+            vector(ir.Undefined), context.cast(builder, least, types.int64, values.dtype), INT(0)
+        )
         spread = builder.shuffle_vector(one, one, ir.VectorType(INT, 64)(None))
         compare = builder.icmp_signed if values.dtype.signed else builder.icmp_unsigned
         return builder.bitcast(compare(">=", loaded, spread), WORD)

@@ -78,6 +78,10 @@ class Kernel(Generic[P, R]):
         digest = xxhash.xxh3_64(_toolchain() + repr((self.parameters, self.result)).encode())
         for function in reached(self.function):
             code = function.__code__
+            if roles.get(function) == "constant":
+                # It may call any Python, so its whole file counts.
+                digest.update(Path(code.co_filename).read_bytes())
+                continue
             values = [_describe(function.__globals__.get(name)) for name in code.co_names]
             digest.update(code.co_code + repr((roles.get(function), code.co_names, code.co_consts, values)).encode())
         return cache_folder() / "kernels" / f"{self.function.__name__}-{digest.hexdigest()}.o"

@@ -42,6 +42,16 @@ def shift_right(value: int, bits: int) -> int:
     raise NotImplementedError
 
 
+def wrapping_add(left: int, right: int) -> int:
+    """With `+`, an overflow is undefined."""
+    raise NotImplementedError
+
+
+def scramble(value: int) -> int:
+    """A hash of one integer, best in its high bits: a shift, an exclusive or and a wrapping product."""
+    raise NotImplementedError
+
+
 def count_ones(value: int) -> int:
     raise NotImplementedError
 

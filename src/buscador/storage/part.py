@@ -15,6 +15,7 @@ from pathlib import Path
 
 import numpy as np
 import xxhash
+from numpy.lib.format import descr_to_dtype, dtype_to_descr
 
 from buscador.errors import CorruptIndexError
 
@@ -36,7 +37,7 @@ def write_part(path: Path, arrays: Arrays) -> PartFile:
     """Write a new file and sync it."""
     layout, pieces, offset = {}, [], 0
     for name, array in arrays.items():
-        layout[name] = [array.dtype.str, array.shape, offset]
+        layout[name] = [dtype_to_descr(array.dtype), array.shape, offset]
         pieces += [np.ascontiguousarray(array).reshape(-1).view(np.uint8).data, _padding(array.nbytes)]
         offset += array.nbytes + -array.nbytes % ALIGNMENT
     header = json.dumps(layout).encode()
@@ -62,7 +63,7 @@ def read_part(data: mmap.mmap, path: Path) -> Arrays:
         end = 16 + int.from_bytes(data[8:16], "little")
         start = end + -end % ALIGNMENT
         return {
-            name: np.frombuffer(data, dtype, math.prod(shape), start + offset).reshape(shape)
+            name: np.frombuffer(data, descr_to_dtype(dtype), math.prod(shape), start + offset).reshape(shape)
             for name, (dtype, shape, offset) in json.loads(data[16:end]).items()
         }
     except (ValueError, TypeError) as error:

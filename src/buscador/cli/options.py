@@ -1,0 +1,60 @@
+"""Options that several commands share."""
+
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import click
+
+Command = TypeVar("Command", bound=Callable[..., Any])
+RANKS = ("bm25", "tfidf", "ql", "boolean", "dense", "hybrid")
+
+
+def index_path(name: str) -> Path:
+    """A bare name is a folder under `indexes/`; anything else is a path."""
+    is_path = name in (".", "..", "~") or "/" in name or os.sep in name
+    if not name:
+        raise click.BadParameter("give a name or a path", param_hint="-i")
+    return Path(name).expanduser() if is_path else Path("indexes", name)
+
+
+index_option = click.option(
+    "-i",
+    "--index",
+    "path",
+    metavar="INDEX",
+    default="default",
+    envvar="BUSCADOR_INDEX",
+    callback=lambda _, __, name: index_path(name),
+    help="A name under indexes/, or a path.  [default: $BUSCADOR_INDEX, else default]",
+)
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+threads_option = click.option("--threads", type=click.IntRange(1), help="[default: the cores, up to 8]")
+device_option = click.option("--device", type=click.Choice(["auto", "cpu", "gpu"]), help="Where vectors are worked on.")
+
+# Each is named after a field of SearchOptions, and is None when left out.
+_RANKING = [
+    click.option("--rank", type=click.Choice(RANKS, False), help="[default: hybrid with vectors, else bm25]"),
+    click.option("--unit", type=click.Choice(["document", "passage"]), help="[default: document]"),
+    click.option(
+        "--filter",
+        metavar="EXPR",
+        multiple=True,
+        callback=lambda _, __, given: list(given) if len(given) > 1 else given[0] if given else None,
+        help='Such as "year:[2020 TO *]". Several must all hold.',
+    ),
+    click.option("--expand/--no-expand", default=None, help="Add the words of the best hits to the query (RM3)."),
+    click.option("--rerank/--no-rerank", default=None, help="Reorder the best hits with a cross-encoder."),
+    click.option("--k1", type=float, help="BM25's saturation.  [default: 1.2]"),
+    click.option("--b", type=float, help="BM25's length normalisation.  [default: 0.75]"),
+    click.option("--mu", type=float, help="Dirichlet smoothing of ql.  [default: 1000]"),
+    click.option("--sublinear/--no-sublinear", default=None, help="TF-IDF with 1 + log10(tf)."),
+]
+
+
+def ranking_options(command: Command) -> Command:
+    """Adds keyword arguments that `Index.search` and `Index.run` take as they are."""
+    for option in reversed(_RANKING):
+        command = option(command)
+    return command

@@ -1,0 +1,1 @@
+"""Documents into segments, and segments into commits."""

@@ -1,0 +1,113 @@
+"""Builds one segment from a table of documents."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from buscador.formats.columns import number_array
+from buscador.lexical.builder import BlockBuilder, TooVariedError
+from buscador.storage.addresses import SEGMENT_DOCUMENTS
+from buscador.storage.fields import build_fields
+from buscador.storage.ids import build_ids
+from buscador.storage.manifest import SegmentEntry
+from buscador.storage.part import Arrays
+from buscador.storage.segment import Segment, json_array
+from buscador.storage.snapshot import Snapshot, open_file
+from buscador.storage.stored import build_stored
+from buscador.storage.strings import Strings
+from buscador.storage.transaction import Transaction
+from buscador.text.passages import Chunking, cut_passages
+
+if TYPE_CHECKING:
+    from buscador.indexing.vectors import Vectorizer
+
+SEGMENT_BYTES = 32 << 20
+
+
+@dataclass
+class NewSegment:
+    """`rows` is each document's row in its file. `clashes` is what `Snapshot.find` gave for its ids."""
+
+    segment: Segment
+    rows: np.ndarray
+    clashes: list[tuple[int, np.ndarray, np.ndarray]]
+
+
+def segment_tables(batches: Iterable[pa.Table]) -> Iterator[pa.Table]:
+    """Regroup batches into tables that each fill a segment."""
+    held: list[pa.Table] = []
+    documents = size = 0
+    for batch in batches:
+        while len(batch):
+            held.append(batch.slice(0, SEGMENT_DOCUMENTS - documents))
+            batch, documents, size = batch.slice(len(held[-1])), documents + len(held[-1]), size + held[-1].nbytes
+            if documents == SEGMENT_DOCUMENTS or size >= SEGMENT_BYTES:
+                yield pa.concat_tables(held, promote_options="default")
+                held, documents, size = [], 0, 0
+    if held:
+        yield pa.concat_tables(held, promote_options="default")
+
+
+def numbers(column: pa.ChunkedArray | pa.Array, dtype: type) -> np.ndarray:
+    array = column.combine_chunks() if isinstance(column, pa.ChunkedArray) else column
+    return np.frombuffer(array.buffers()[1], dtype)[array.offset : array.offset + len(array)]
+
+
+@dataclass
+class SegmentBuilder:
+    """Many threads may build with one of these at once. `advance` hears of finished documents."""
+
+    transaction: Transaction
+    snapshot: Snapshot
+    blocks: BlockBuilder
+    chunking: Chunking
+    vectorizer: "Vectorizer | None"
+    advance: Callable[[int], object]
+
+    def build(self, table: pa.Table) -> list[NewSegment]:
+        """`table` is a batch with a `source` column. Without a `row` column, its documents are in the index already."""
+        table = table.take(pc.sort_indices(table["id"]))
+        strings, count = Strings.from_arrow(table["title"], table["text"]), len(table)
+        try:
+            postings = self.blocks.build(strings)
+        except TooVariedError:
+            return self.build(table.slice(0, count // 2)) + self.build(table.slice(count // 2))
+        ids, fresh = Strings.from_arrow(table["id"]), "row" in table.column_names
+        clashes = list(self.snapshot.find(ids)) if fresh else []
+        parts = {
+            "ids": build_ids(ids),
+            "origins": self._origins(table, clashes),
+            "postings": postings,
+            "title": build_stored(strings.section(0, count)),
+            "text": build_stored(strings.section(count, 2 * count)),
+            "layout": build_stored(Strings.from_arrow(table["layout"])) if table["layout"].null_count < count else {},
+            "fields": build_fields(table),
+        }
+        if self.vectorizer:
+            parts |= self.vectorizer.parts(table, self.advance)
+        else:
+            parts["passages"] = cut_passages(table, self.chunking)
+            self.advance(count * fresh)
+        entry = SegmentEntry(count, 0, table.nbytes, self.transaction.write(parts))
+        name = entry.parts["ids"]
+        segment = Segment(entry, {name: open_file(self.transaction.folder, self.transaction.files[name])}, {})
+        return [NewSegment(segment, numbers(table["row"], np.int64).copy() if fresh else np.empty(0), clashes)]
+
+    def _origins(self, table: pa.Table, clashes: list[tuple[int, np.ndarray, np.ndarray]]) -> Arrays:
+        sources, files = (table[name].combine_chunks().dictionary_encode() for name in ("source", "file"))
+        pairs = numbers(sources.indices, np.int32).astype(np.int64) << 32 | numbers(files.indices, np.int32)
+        distinct = number_array(pairs).dictionary_encode()
+        source_names, file_names = sources.dictionary.to_pylist(), files.dictionary.to_pylist()
+        known = distinct.dictionary.to_pylist()
+        names = {(source_names[pair >> 32], file_names[pair & 0xFFFFFFFF]): code for code, pair in enumerate(known)}
+        codes = numbers(distinct.indices, np.int32).copy()
+        # A document that a program replaces stays with its source, whose next update may replace it again.
+        for number, places, documents in clashes if source_names == [""] else ():
+            old = self.snapshot.segments[number]
+            used, which = np.unique(old.origin_codes[documents], return_inverse=True)
+            codes[places] = np.array([names.setdefault(old.origins[code], len(names)) for code in used])[which]
+        return {"names": json_array(list(names)), "codes": codes.astype(np.min_scalar_type(len(names)))}

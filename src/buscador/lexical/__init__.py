@@ -1,0 +1,1 @@
+"""The inverted index, and the rankings that read it."""

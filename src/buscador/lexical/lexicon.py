@@ -1,0 +1,110 @@
+"""The words of a whole collection: the keys that a typed word stands for, and how frequent they are."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+
+from buscador import limits
+from buscador.errors import LimitError
+from buscador.lexical.block import Block
+from buscador.lexical.layout import BLOCK
+from buscador.lexical.lookup import look_up
+from buscador.lexical.vocabulary import forms_with_prefix, forms_within_edits
+from buscador.lexical.workspace import LINE, LIST
+from buscador.text.analysis import language, stop_term
+from buscador.text.tokenizer import PADDING
+
+
+def packed_lines(lines: Sequence[str]) -> bytes:
+    return "\n".join(lines).encode() + b"\n" + PADDING
+
+
+class Lexicon:
+    def __init__(self, blocks: Sequence[Block], codes: Sequence[str]) -> None:
+        self.blocks = blocks
+        self.table = np.array([block.record for block in blocks], BLOCK)
+        self.documents = sum(block.documents for block in blocks)
+        self.length = sum(block.length for block in blocks)
+        self._candidates = [language(code) for code in codes]
+        present = set().union(*(block.languages for block in blocks))
+        self.languages = [each for at, each in enumerate(self._candidates) if at in present] or self._candidates[:1]
+        self.stop_words = self._stop_words()
+        self._only_key = self.languages[0].key if len(self.languages) == 1 else None
+        self._has_enye = any(len(block.arrays["enye"]) for block in blocks)
+
+    def look_up(self, lines: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
+        """Each line's record, and its list in each block."""
+        records, lists = np.empty(len(lines), LINE), np.empty(len(lines) * len(self.blocks), LIST)
+        look_up.unchecked(self.table, packed_lines(lines), records, lists)
+        return records, lists.reshape(len(self.blocks), len(lines))
+
+    def _stop_words(self) -> frozenset[str]:
+        """Where languages disagree ("son", "the"), a word is a stop word unless most of its documents say otherwise."""
+        words = list(frozenset().union(*(each.stop_words for each in self._candidates)))
+        if len(self._candidates) == 1:
+            return frozenset(words)
+        keys = [each.key(word) for word in words for each in self.languages]
+        votes = self.look_up(keys)[0]["form_df"] * np.array([1 if stop_term(key) else -1 for key in keys], np.int64)
+        totals = votes.reshape(len(words), len(self.languages)).sum(1).tolist()
+        return frozenset(word for word, total in zip(words, totals, strict=True) if total >= 0)
+
+    def lines(self, form: str, in_phrase: bool = False) -> list[str]:
+        """A typed word's lines for a plan: its key in each language, then those with an ñ where it has an n."""
+        if self._only_key and not self._has_enye:
+            return [self._only_key(form)]
+        keys = [each.key(form) for each in self.languages]
+        if not in_phrase and form not in self.stop_words:
+            keys = [key for key in keys if not stop_term(key)] or keys
+        lines = [keys[0], *(f"+{key}" for key in keys[1:])]
+        if self._has_enye and "n" in form and "ñ" not in form:
+            for each in self.languages:
+                for term in self._enye_terms.get(each.stem_term(form), ()):
+                    spelled = "".join("ñ" if term[3 + at : 4 + at] == "ñ" else letter for at, letter in enumerate(form))
+                    lines.append(f"~{term}\0{spelled}")
+        return lines
+
+    @cached_property
+    def _enye_terms(self) -> dict[str, list[str]]:
+        terms: dict[str, list[str]] = {}
+        for term in sorted({term for block in self.blocks for term in block.terms(block.arrays["enye"])}):
+            if "ñ" in term:
+                terms.setdefault(term.replace("ñ", "n"), []).append(term)
+        return terms
+
+    def keys_of_pattern(self, pattern: str) -> list[str]:
+        """The live keys of `prefix*`, `fuzzy~` or `fuzzy~1~`, or of the pairs that start with a lone character."""
+        if pattern[-1] == "~":
+            form, _, edits = pattern[:-1].partition("~")
+            return self._live_keys(sorted(self.forms_near(form, int(edits) if edits else None)), f"{form}~")
+        return self._keys_with_prefix(pattern.removesuffix("*"), pattern if pattern[-1] == "*" else None)
+
+    def _keys_with_prefix(self, prefix: str, pattern: str | None) -> list[str]:
+        spellings = [prefix]
+        if self._has_enye:
+            spellings += [f"{prefix[:at]}ñ{prefix[at + 1 :]}" for at, letter in enumerate(prefix) if letter == "n"]
+        forms: set[str] = set()
+        for block in self.blocks:
+            forms.update(*(forms_with_prefix(block.arrays, spelling) for spelling in spellings))
+            # Deleted documents' words are still among these.
+            _check_expansion(len(forms) // 8, pattern)
+        return self._live_keys(sorted(forms), pattern)
+
+    def forms_near(self, form: str, edits: int | None = None) -> dict[str, int]:
+        """Forms and their distances. By default, 1 edit from three letters on and 2 from six."""
+        limit = min(len(form) // 3, 2) if edits is None else edits
+        found: dict[str, int] = {}
+        for block in self.blocks:
+            found |= forms_within_edits(block.arrays, form, limit)
+        return found
+
+    def _live_keys(self, forms: Sequence[str], pattern: str | None) -> list[str]:
+        keys = [each.key(form) for form in forms for each in self.languages]
+        keys = [key for key, df in zip(keys, self.look_up(keys)[0]["form_df"].tolist(), strict=True) if df]
+        _check_expansion(len({key.partition("\0")[2] for key in keys}), pattern)
+        return keys
+
+
+def _check_expansion(words: int, pattern: str | None) -> None:
+    if pattern and words > limits.EXPANDED_WORDS:
+        raise LimitError(f"{pattern} stands for more than {limits.EXPANDED_WORDS:,} words: type more of the word")

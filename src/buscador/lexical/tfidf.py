@@ -1,0 +1,59 @@
+"""TF-IDF cosine: tf x log10(N / df) on both sides, over stems. Stop words weigh nothing."""
+
+import math
+
+import numpy as np
+
+from buscador.lexical.lexicon import Lexicon
+from buscador.lexical.plan import Plan
+from buscador.lexical.scorers import ENYE_SHARE, tfidf_tf
+from buscador.lexical.statistics import LOOKUPS_AT_ONCE, add_squares, bound_terms, collection_dfs
+from buscador.lexical.workspace import LINE, LIST
+from buscador.storage.part import Arrays
+from buscador.text.analysis import stop_term
+
+
+def tfidf_tables(lexicon: Lexicon, sublinear: bool) -> Arrays:
+    """For block n: `n.impacts` by code, `n.norms` (one over each document's length) and `n.term_bounds`."""
+    tables = {}
+    lines, lists = np.empty(LOOKUPS_AT_ONCE, LINE), np.empty(LOOKUPS_AT_ONCE * len(lexicon.blocks), LIST)
+    for number, block in enumerate(lexicon.blocks):
+        terms, postings = block.arrays["terms"], block.arrays["postings"]
+        dfs, squares = np.empty(len(terms) - 1, np.int64), np.zeros(len(block.arrays["lengths"]))
+        collection_dfs(lexicon.table, block.arrays["keys"], terms, lines, lists, dfs)
+        idfs = np.log10(np.divide(lexicon.documents, dfs, out=np.ones(len(dfs)), where=dfs > 0))
+        impacts = tfidf_tf(block.arrays["pairs"]["tf"], sublinear).astype(np.float32)
+        add_squares(terms, postings, idfs, impacts, squares)
+        norms = np.divide(1, np.sqrt(squares), out=np.zeros(len(squares)), where=squares > 0).astype(np.float32)
+        bounds = np.empty(len(dfs), np.float32)
+        bound_terms(terms, postings, impacts, norms, bounds)
+        tables |= {f"{number}.impacts": impacts, f"{number}.norms": norms, f"{number}.term_bounds": bounds}
+    return tables
+
+
+def weigh_tfidf(lexicon: Lexicon, plan: Plan, sublinear: bool) -> None:
+    """Turn a plan's boosts into whole weights, each term's on its first line."""
+    records = lexicon.look_up(plan.lines)[0]
+    dfs, form_dfs = records["df"].tolist(), records["form_df"].tolist()
+    counts: dict[str, float] = {}
+    places: dict[str, int] = {}
+    shares: dict[str, float] = {}
+    for _, first, count, _ in plan.words:
+        own = range(first, first + count)
+        typed = count > 1 and any(form_dfs[at] for at in own if plan.lines[at][0] != "~")
+        for at in own:
+            if dfs[at]:
+                term = plan.lines[at].lstrip("+~").partition("\0")[0]
+                counts[term] = counts.get(term, 0.0) + plan.boosts[at]
+                shares[term] = max(shares.get(term, 0.0), ENYE_SHARE if typed and plan.lines[at][0] == "~" else 1.0)
+                places.setdefault(term, at)
+    plan.boosts, plan.ceiling, square = [0.0] * len(plan.lines), 1.0, 0.0
+    for term, at in places.items():
+        idf = 0.0 if stop_term(term) else math.log10(lexicon.documents / dfs[at])
+        weight = (tfidf_tf(counts[term], sublinear) if counts[term] > 1 else counts[term]) * shares[term] * idf
+        plan.boosts[at], square = weight * idf, square + weight * weight
+        if not idf and not plan.steps:
+            # Only a program finds the documents that match with no weight.
+            plan.steps = plan.any_word()
+    if square:
+        plan.boosts = [boost / math.sqrt(square) for boost in plan.boosts]

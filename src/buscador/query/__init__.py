@@ -1,0 +1,1 @@
+"""Query syntax to a tree."""

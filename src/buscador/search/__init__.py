@@ -1,0 +1,1 @@
+"""Queries against one snapshot: options in, hits out."""

@@ -1,0 +1,102 @@
+"""Filters: an expression or a mapping, to the bitmap of the live documents that pass."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import reduce
+from typing import Any
+
+import numpy as np
+
+from buscador.errors import InputError
+from buscador.query import tree
+from buscador.query.parser import parse
+from buscador.storage.addresses import bitmap_of, pack
+from buscador.storage.snapshot import Snapshot
+from buscador.storage.strings import Strings
+
+# Every document has these, unless the index has a field of the same name.
+BUILT_IN = ("id", "file")
+KEPT_BYTES = 32 << 20
+
+
+@dataclass(frozen=True)
+class Between:
+    """A range as a filter's value: `{"year": Between(2020)}`. Both ends are included, and None is open."""
+
+    low: Any = None
+    high: Any = None
+
+
+class Filters:
+    """Keeps the bitmaps of recent filters, since the same tenant or year comes again and again."""
+
+    def __init__(self, snapshot: Snapshot, match_words: Callable[[tree.Node], np.ndarray]) -> None:
+        self._snapshot, self._match_words = snapshot, match_words
+        self._kept: dict[object, np.ndarray] = {}
+
+    def field_named(self, name: str) -> str:
+        names = [*self._snapshot.manifest.fields, *BUILT_IN]
+        if name in names:
+            return name
+        alike = [other for other in names if isinstance(name, str) and other.casefold() == name.casefold()]
+        if len(alike) != 1:
+            raise InputError(f"there is no field {name!r} (the fields are: {', '.join(sorted(set(names)))})")
+        return alike[0]
+
+    def allowed(self, filter: Any) -> np.ndarray:
+        key = filter if type(filter) is str else None
+        if type(filter) is dict and all(type(value) in (str, int) for value in filter.values()):
+            key = tuple(filter.items())
+        bitmap = self._kept.get(key)
+        if bitmap is None:
+            bitmap = self.matching(self._tree(filter))
+            if key is not None:
+                if len(self._kept) * (bitmap.nbytes + 4096) > KEPT_BYTES:
+                    self._kept = {}
+                self._kept[key] = bitmap
+        return bitmap
+
+    def _tree(self, filter: Any) -> tree.Node:
+        if isinstance(filter, str):
+            return parse(filter, False, self.field_named) if filter.strip() else tree.EVERYTHING
+        if isinstance(filter, Mapping):
+            fields = ((self.field_named(name), value) for name, value in filter.items())
+            return tree.And(
+                tuple(tree.Range(f, v.low, v.high) if isinstance(v, Between) else tree.Equals(f, v) for f, v in fields)
+            )
+        if isinstance(filter, list | tuple) and not any(isinstance(each, list | tuple) for each in filter):
+            return tree.And(tuple(map(self._tree, filter)))
+        raise InputError(f"a filter is an expression or a mapping of fields to values, not {type(filter).__name__}")
+
+    def matching(self, node: tree.Node) -> np.ndarray:
+        live = self._snapshot.live
+        if isinstance(node, tree.And):
+            return reduce(np.bitwise_and, map(self.matching, node.children), live)
+        if isinstance(node, tree.Or):
+            return reduce(np.bitwise_or, map(self.matching, node.children), np.zeros_like(live))
+        if isinstance(node, tree.Not):
+            return live & ~self.matching(node.child)
+        if isinstance(node, tree.Equals | tree.Range):
+            return live & self._field(node)
+        return self._match_words(node)
+
+    def _field(self, node: tree.Equals | tree.Range) -> np.ndarray:
+        snapshot = self._snapshot
+        if isinstance(node, tree.Equals) and isinstance(node.value, Mapping):
+            raise InputError(f"the filter on {node.field!r} takes a value, a list or buscador.Between, not a mapping")
+        if node.field in snapshot.manifest.fields:
+            if isinstance(node, tree.Equals):
+                return pack(segment.fields.equal(node.field, node.value) for segment in snapshot.segments)
+            bounds = (node.low, node.high, node.include_low, node.include_high)
+            return pack(segment.fields.between(node.field, *bounds) for segment in snapshot.segments)
+        if isinstance(node, tree.Range):
+            raise InputError(f"{node.field!r} takes a value or a list of values, not a range")
+        many = isinstance(node.value, list | tuple | set | frozenset)
+        values = set(map(str, node.value)) if many else {str(node.value)}
+        if node.field == "file":
+            return pack(segment.coming_from(lambda _, file: file in values) for segment in snapshot.segments)
+        found = [
+            number << 16 | documents.astype(np.int64)
+            for number, _, documents in snapshot.find(Strings.from_list(sorted(values)))
+        ]
+        return bitmap_of(np.concatenate([np.empty(0, np.int64), *found]), len(snapshot.segments))

@@ -1,0 +1,81 @@
+"""The options of a search: one value that every interface fills in."""
+
+import math
+from collections.abc import Mapping
+from numbers import Integral, Real
+from typing import Any, Literal, NamedTuple
+
+from buscador import limits
+from buscador.errors import InputError, LimitError
+
+LEXICAL_RANKS = ("bm25", "tfidf", "ql", "boolean")
+RANKS = (*LEXICAL_RANKS, "dense", "hybrid")
+UNITS = ("document", "passage")
+
+
+class SearchOptions(NamedTuple):
+    k: int = 10
+    offset: int = 0
+    """How many of the best hits to pass over, for paging."""
+    rank: str = "bm25"
+    unit: str = "document"
+    filter: Any = None
+    """An expression, a mapping of fields to values, or a list of these, which must all hold."""
+    syntax: bool | Literal["auto"] = False
+    """True reads the query syntax strictly; "auto" reads it if the text is well formed."""
+    k1: float = 1.2
+    b: float = 0.75
+    mu: float = 1000.0
+    sublinear: bool = False
+    expand: bool = False
+    expand_documents: int = 10
+    expand_terms: int = 10
+    expand_weight: float = 0.5
+    """The share of the query's weight that goes to the added words."""
+    rerank: bool = False
+    explain: bool = False
+
+
+_CHOICES: dict[str, tuple[object, ...]] = {"rank": RANKS, "unit": UNITS, "syntax": (False, True, "auto")}
+_RANGES: dict[str, tuple[float, float]] = {
+    "k": (1, limits.HITS),
+    "offset": (0, limits.HITS),
+    "k1": (0, 1000),
+    "b": (0, 1),
+    "mu": (0.001, 1e9),
+    "expand_documents": (1, 1000),
+    "expand_terms": (1, 1000),
+    "expand_weight": (0, 1),
+}
+_KINDS = {name: type(default) for name, default in SearchOptions._field_defaults.items()}
+
+
+def checked(options: Mapping[str, Any]) -> dict[str, Any]:
+    """The options that aren't None, with numbers as Python's own."""
+    kept = {}
+    for name, value in options.items():
+        if name not in _KINDS:
+            raise InputError(f"unknown search option {name!r}. The options are: {', '.join(_KINDS)}")
+        if value is None:
+            continue
+        if name in _RANGES:
+            value = _number(name, value)
+        elif name in _CHOICES:
+            if value not in _CHOICES[name]:
+                raise InputError(f"unknown {name} {value!r}: choose one of {', '.join(map(str, _CHOICES[name]))}")
+        elif _KINDS[name] is bool and value not in (False, True):
+            raise InputError(f"{name} is true or false, not {value!r}")
+        kept[name] = value
+    return kept
+
+
+def _number(name: str, value: Any) -> float:
+    (low, high), whole = _RANGES[name], _KINDS[name] is int
+    if type(value) is int and low <= value <= high:
+        return value if whole else float(value)
+    if isinstance(value, bool) or not isinstance(value, Integral if whole else Real) or value != value:
+        raise InputError(f"{name} is a {'whole ' * whole}number, not {value!r}")
+    if not low <= value <= high:
+        error = LimitError if whole and value > high else InputError
+        raise error(f"{name} must be from {low:,} to {math.trunc(high):,}, not {value}")
+    return int(value) if whole else float(value)
