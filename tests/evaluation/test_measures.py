@@ -55,6 +55,11 @@ def test_a_bad_measure_is_explained(given, message):
         evaluate({"t": {"a": 1}}, {"t": {"a": 1.0}}, given)
 
 
+def test_one_string_may_hold_several_measures():
+    mean = evaluate({"t": {"a": 1}}, {"t": {"a": 1.0}}, "map AP, P.1,2 RBP(p=0.5, rel=1)").mean
+    assert mean == {"AP": 1, "P@1": 1, "P@2": 0.5, "RBP(p=0.5,rel=1)": 0.5}
+
+
 def test_measures_that_we_lack_come_from_ir_measures():
     qrels = {"t": {"a": 1, "b": 2, "c": 1}, "missing": {"a": 1}}
     run = {"t": {"x": 4.0, "a": 3.0, "y": 2.0, "b": 1.0}}

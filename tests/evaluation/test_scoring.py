@@ -70,6 +70,7 @@ def test_cranfields_topics_are_matched_by_position(score):
 
 
 def test_positions_are_not_guessed(score):
+    assert score("1 5 0 0\n2 5 0 0\n", "1 Q0 5 1 1 x\n3 Q0 5 1 1 x\n").mean["AP"] == 0.5
     with pytest.raises(InputError, match="--by-position"):
         score(CRANFIELD, "1 Q0 10 1 1 x\n4 Q0 30 1 1 x\n")
     with pytest.raises(InputError, match="--by-position"):

@@ -1,3 +1,4 @@
+import sys
 from pathlib import Path
 from typing import Any
 
@@ -47,7 +48,7 @@ def command(
     if empty := [topic for topic, start, end in zip(run, run.offsets, run.offsets[1:], strict=False) if start == end]:
         notice(f"{len(empty)} of {len(run)} topics have no hits ({examples(empty)}).")
     if output in (None, "-"):
-        write_trec(run, click.get_binary_stream("stdout"))
+        write_trec(run, sys.stdout.buffer)
     else:
         run.write(str(output))
         notice(f"Wrote {len(run.scores):,} hits for {len(run):,} topics to {output}.")

@@ -1,6 +1,5 @@
 """Large runs as Arrow columns: parsing, ordering and searching them, a batch at a time and on several threads."""
 
-import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -12,13 +11,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv
 
+from buscador.cores import usable_threads
 from buscador.evaluation.ids import unescape
 from buscador.evaluation.run import Run, listed_twice
 from buscador.formats.columns import number_array, string_array
 
 # Small enough for a batch's hash table to stay in the processor's cache.
 BATCH_ROWS = 1 << 14
-_THREADS = min(os.cpu_count() or 1, 8)
+_THREADS = usable_threads()
 _NAMES = ["topic", "Q0", "id", "rank", "score", "tag"]
 _TYPES = {"topic": pa.string(), "id": pa.string(), "score": pa.float64()}
 _Item = TypeVar("_Item")
@@ -62,12 +62,13 @@ def _whole(array: pa.Array | pa.ChunkedArray) -> pa.Array:
 
 def parse_regular(text: bytes) -> Block | None:
     """TREC lines of exactly six columns, or None if any line needs a closer look."""
-    text = _single_spaced(text)
+    gap = " " if b" " in text else "\t"
+    text = _single_spaced(text.replace(b"\t", b" ") if gap == " " and b"\t" in text else text, gap.encode())
     try:
         table = csv.read_csv(
             pa.BufferReader(text),
             csv.ReadOptions(column_names=_NAMES, use_threads=False, block_size=len(text) + 1),
-            csv.ParseOptions(delimiter=" ", quote_char=False, ignore_empty_lines=False),
+            csv.ParseOptions(delimiter=gap, quote_char=False, ignore_empty_lines=False),
             csv.ConvertOptions(column_types=_TYPES, include_columns=list(_TYPES), null_values=[], check_utf8=False),
         )
     except pa.ArrowInvalid:
@@ -81,14 +82,13 @@ def parse_regular(text: bytes) -> Block | None:
     return block
 
 
-def _single_spaced(text: bytes) -> bytes:
-    """With one space between columns and none at a line's ends, so that no column can be empty."""
-    text = text.replace(b"\t", b" ") if b"\t" in text else text
+def _single_spaced(text: bytes, gap: bytes) -> bytes:
+    """With one `gap` between columns and none at a line's ends, so that no column can be empty."""
     data = np.frombuffer(text, np.uint8)
     if (np.maximum(data[1:], data[:-1]) <= ord(" ")).any():
-        needed = (data[:-1] != ord(" ")) | (data[1:] > ord(" "))
-        text = (data[:-1][needed].tobytes() + text[-1:]).replace(b"\n ", b"\n")
-    return text.strip(b" ")
+        needed = (data[:-1] != ord(gap)) | (data[1:] > ord(" "))
+        text = (data[:-1][needed].tobytes() + text[-1:]).replace(b"\n" + gap, b"\n")
+    return text.strip(gap)
 
 
 def ordered_run(blocks: Iterable[Block], name: str, place: Callable[[int], str]) -> Run:
@@ -140,13 +140,17 @@ def _first_repeat(owner: np.ndarray, ids: pa.Array) -> int | None:
 
 
 def _fingerprints(ids: pa.Array) -> np.ndarray:
-    """A hash of each id's last eight bytes: a test of equality with no false negatives, far cheaper than Arrow's."""
+    """A hash of each id's last 64 bytes. Ids that differ in it need no hash table, which costs several times more."""
     _, offsets, data = ids.buffers()
-    ends = np.frombuffer(offsets, np.int32 if ids.type == pa.string() else np.int64)[ids.offset :][: len(ids) + 1]
-    text = bytes(8) + data[int(ends[0]) : int(ends[-1])].to_pybytes()
+    bounds = np.frombuffer(offsets, np.int32 if ids.type == pa.string() else np.int64)[ids.offset :][: len(ids) + 1]
+    text = bytes(8) + data[int(bounds[0]) : int(bounds[-1])].to_pybytes()
     words = np.ndarray(len(text) - 7, "<u8", text, strides=(1,))
-    not_its_own = (64 - 8 * np.minimum(np.diff(ends), 8)).astype(np.uint64)
-    return (words[ends[1:] - ends[0]] >> not_its_own) * np.uint64(0x9E3779B97F4A7C15)
+    ends, lengths, hashes = bounds[1:] - bounds[0], np.diff(bounds), np.zeros(len(ids), np.uint64)
+    for back in range(0, min(lengths.max(), 64), 8):
+        not_its_own = (64 - 8 * np.clip(lengths - back, 0, 8)).astype(np.uint64)
+        word = words[np.maximum(ends - back, 0)] >> not_its_own
+        hashes += (word ^ word >> np.uint64(29)) * np.uint64(pow(0x9E3779B97F4A7C15, back + 1, 1 << 64))
+    return hashes
 
 
 def _in_rank_order(owner: np.ndarray, ids: pa.Array, scores: np.ndarray) -> pa.Array:

@@ -1,6 +1,7 @@
 """Joining a run to its judgments, and noticing when the two name their topics or documents differently."""
 
 from collections.abc import Collection, Mapping, Sequence
+from itertools import chain
 
 import numpy as np
 
@@ -33,27 +34,33 @@ def judged_names(qrels: Qrels, topics: Sequence[str]) -> tuple[list[str], list[s
             "write the zeros the same way in both"
         )
     count = len(qrels)
-    if qrels.keys() == set(map(str, range(1, count + 1))) and all(is_number(name) and len(name) < 10 for name in names):
+    if _by_position(qrels, names, min(len(missing), len(extra))):
         in_order, last = sorted(names, key=int), max(map(int, names))
-        if qrels.smart and len(names) == count:
-            position = {name: str(number) for number, name in enumerate(in_order, 1)}
-            return [position[name] for name in names], [
-                f"The qrels number topics by position, 1 to {count}, and the topics' own ids run to {last}: "
-                "they are matched by position."
-            ]
-        if len(extra) < len(names) and (
-            qrels.smart or (count >= _TELLING_TOPICS and len(names) == count and len(missing) * 10 > count)
-        ):
+        if not qrels.smart or len(names) != count:
             raise InputError(
                 f"the qrels seem to number topics by position, 1 to {count}, but the run's {len(names)} topics have "
-                f"ids up to {last}: make the run with `buscador run --by-position`"
+                f"ids up to {last}: if so, make the run with `buscador run --by-position`"
             )
+        position = {name: str(number) for number, name in enumerate(in_order, 1)}
+        return [position[name] for name in names], [
+            f"The qrels number topics by position, 1 to {count}, and the topics' own ids run to {last}: "
+            "they are matched by position."
+        ]
     if len(extra) == len(names):
         raise InputError(
             f"no topic is in both: the qrels have {examples(qrels)} and the run has {examples(topics)}; "
             "use the same topic ids in both"
         )
     return names, []
+
+
+def _by_position(qrels: Qrels, names: list[str], unmatched: int) -> bool:
+    """Whether the qrels count 1, 2, 3... where the topics have numbers with gaps, as in Cranfield."""
+    count = len(qrels)
+    if qrels.keys() != set(map(str, range(1, count + 1))) or not all(is_number(n) and len(n) < 10 for n in names):
+        return False
+    fits = len(names) <= count if qrels.smart else len(names) == count
+    return qrels.cranfield or (fits and count >= _TELLING_TOPICS and count < 10 * unmatched < 10 * len(names))
 
 
 def judged_topics(qrels: Qrels, topics: Mapping[str, str]) -> tuple[dict[str, str], list[str]]:
@@ -66,10 +73,11 @@ def join(qrels: Qrels, run: Run, topics: Sequence[str]) -> tuple[Hits, Hits, lis
     """The hits of `run` and the ideal hits, for the judged `topics` in that order, and notices about the ids."""
     judged = [qrels[topic] for topic in topics]
     ids = [document for grades in judged for document in grades]
-    places = {document: place for place, document in enumerate(dict.fromkeys(ids))}
     judged_topic = np.repeat(np.arange(len(topics)), [len(grades) for grades in judged])
-    grade = np.array([grade for grades in judged for grade in grades.values()], np.float64)
-    keys = judged_topic * len(places) + np.fromiter(map(places.__getitem__, ids), np.int64, len(ids))
+    grade = np.fromiter(chain.from_iterable(grades.values() for grades in judged), np.float64, len(ids))
+    # An id's code is its first place in `ids`.
+    codes: dict[str, int] = {}
+    keys = judged_topic * len(ids) + np.fromiter(map(codes.setdefault, ids, range(len(ids))), np.int64, len(ids))
     order = np.argsort(keys)
 
     numbers = {topic: number for number, topic in enumerate(topics)}
@@ -77,9 +85,10 @@ def join(qrels: Qrels, run: Run, topics: Sequence[str]) -> tuple[Hits, Hits, lis
     retrieved = np.zeros(len(topics), np.int64)
     retrieved[number[number >= 0]] = np.diff(run.offsets)[number >= 0]
 
-    rows, found, notices = _find(run, list(places), qrels.smart)
+    rows, found, notices = _find(run, list(codes), qrels.smart)
+    found = np.fromiter(codes.values(), np.int64, len(codes))[found]
     owner = np.searchsorted(run.offsets, rows, "right") - 1
-    wanted = number[owner] * len(places) + found
+    wanted = number[owner] * len(ids) + found
     judgment = order[np.minimum(np.searchsorted(keys[order], wanted), len(keys) - 1)]
     kept = np.flatnonzero(keys[judgment] == wanted)
     kept = kept[np.argsort(number[owner[kept]], kind="stable")]
@@ -90,7 +99,7 @@ def join(qrels: Qrels, run: Run, topics: Sequence[str]) -> tuple[Hits, Hits, lis
     if len(run.scores) and not len(rows):
         listed = next(ranking for topic in run if (ranking := run.top(topic, 4)))
         notices.append(
-            f"No document of the run is judged: the qrels have {examples(places)} and the run has "
+            f"No document of the run is judged: the qrels have {examples(codes)} and the run has "
             f"{examples(listed)}. Check that both use the same ids."
         )
     return hits, Hits.best(len(topics), judged_topic, grade), notices
@@ -99,9 +108,10 @@ def join(qrels: Qrels, run: Run, topics: Sequence[str]) -> tuple[Hits, Hits, lis
 def _find(run: Run, ids: list[str], smart: bool) -> tuple[np.ndarray, np.ndarray, list[str]]:
     """The run's rows that hold a judged id, with that id's place in `ids`."""
     rows, found = run.find(ids, ignore_zeros=smart)
-    absent = (
-        [] if smart else [ids[place] for place in np.flatnonzero(np.bincount(found, minlength=len(ids)) == 0).tolist()]
-    )
+    listed = "\n".join(["", *ids])
+    if smart or (" " not in listed and "\n0" not in listed):
+        return rows, found, []
+    absent = [ids[place] for place in np.flatnonzero(np.bincount(found, minlength=len(ids)) == 0).tolist()]
     known, notices = set(ids), []
     # In another program's qrels `a%20b` may be the id itself. It stands in where the run never has `a b`.
     if respelled := {escape(name): name for name in absent if " " in name and escape(name) not in known}:

@@ -25,6 +25,8 @@ class Qrels(dict[str, dict[str, float]]):
 
     smart = False
     """Whether they come from a SMART collection, where ids are numbers and zeros before them mean nothing."""
+    cranfield = False
+    """Whether they have Cranfield's codes, and so number their topics by position."""
     notices: Sequence[str] = ()
 
     def grade(self, topic: str, document: str) -> float | None:
@@ -161,8 +163,9 @@ def _by_position(table: Records, qrels: Qrels) -> tuple[list[str], list[str], li
             f"{table.source}: three columns with values up to {max(grades):g} and no 0 may be grades (highest is best) "
             "or Cranfield's codes (1 is best); add the header line 'query doc grade' and make the highest best"
         )
-    qrels.smart = True
+    qrels.smart = qrels.cranfield = True
     qrels.notices = [
-        f"{table.source} has Cranfield's codes, where 1 is best: the grade is 5 minus the code, and 0 for -1."
+        f"{table.source} has Cranfield's codes, where 1 is best: the grade is 5 minus the code, and 0 for -1. "
+        "Its topics go by their position in the topics file."
     ]
     return topics, ids, [5 - code if code > 0 else 0.0 for code in grades]

@@ -1,6 +1,7 @@
 """Topics, judgments and runs that come with named columns: spreadsheets, JSON, Parquet and data frames."""
 
 import math
+import os
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
@@ -100,10 +101,10 @@ class Records(NamedTuple):
     def numbers(self, column: Sequence[Any], what: str) -> list[float]:
         parsed = {cell: number(cell) for cell in set(column)} if set(map(type, column)) == {str} else None
         numbers = list(map(parsed.__getitem__ if parsed else number, column))
-        for row, value in enumerate(numbers):
-            if value != value:
-                given = "missing" if column[row] is None else f"{column[row]!r:.40}, not a number"
-                raise InputError(f"{self.place(row)}: the {what} is {given}; correct it or remove the row")
+        if any(map(math.isnan, numbers)):
+            row = list(map(math.isnan, numbers)).index(True)
+            given = "missing" if column[row] is None else f"{column[row]!r:.40}, not a number"
+            raise InputError(f"{self.place(row)}: the {what} is {given}; correct it or remove the row")
         return numbers
 
 
@@ -128,8 +129,12 @@ def regular_columns(text: str, width: int) -> list[list[str]] | None:
 
 def from_table(path: FilePath, known: Sequence[str], separator: str | None = None) -> Records:
     """A CSV, TSV or XLSX file. Of a workbook, the one sheet whose header has two of the `known` names."""
+    from pathlib import Path
+
     from buscador.formats.tables import name_key, read_table
 
+    if os.fspath(path) == "-" or Path(path).is_fifo():
+        raise InputError(f"{label(path)} looks like a table, which can't be read from a pipe: save it to a file")
     blocks = list(read_table(path, known, separator=separator))
     keys = set(map(name_key, known))
     blocks = [block for block in blocks if len(keys & set(map(name_key, block.names or ()))) > 1] or blocks

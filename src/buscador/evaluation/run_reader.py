@@ -17,7 +17,7 @@ from buscador.evaluation import records
 from buscador.evaluation.ids import as_id, is_number, unescape
 from buscador.evaluation.records import DOCUMENT, SCORE, TOPIC, Records
 from buscador.evaluation.run import Run
-from buscador.formats.files import FilePath, extension, label, utf8_blocks
+from buscador.formats.files import FilePath, extension, label, numbered_blocks
 
 # A run that fits in one block is read in less time than importing Arrow takes.
 BLOCK_BYTES = 2 << 20
@@ -39,13 +39,14 @@ def read_run(source: Any) -> Run:
         return _from_value(records.read_parquet(source), where, name)
     if kind in ("csv", "xlsx"):
         return _from_records(records.from_table(source, [*TOPIC, *DOCUMENT, *SCORE]), name)
-    blocks = utf8_blocks(source, size=BLOCK_BYTES)
-    first = next(blocks, b"")
-    if records.is_json(first[:1000].decode(errors="ignore")):
-        return _from_value(records.parse_json(b"".join([first, *blocks]).decode(), where), where, name)
-    if second := next(blocks, b""):
+    blocks = numbered_blocks(source, size=BLOCK_BYTES)
+    first = next(blocks, (range(0), b""))
+    if records.is_json(first[1][:1000].decode(errors="ignore")):
+        text = b"".join(block for _, block in chain([first], blocks)).decode()
+        return _from_value(records.parse_json(text, where), where, name)
+    if second := next(blocks, None):
         return _from_blocks(chain([first, second], blocks), source, name)
-    rows = _parse(first, 1, source)
+    rows = _parse(first[1], 1, source)
     return Run.from_rows(*rows[:3], rows.tag or name, lambda row: f"{where}, line {rows.lines[row]}")
 
 
@@ -78,11 +79,14 @@ def _from_arrow(table: Records, name: str) -> Run | None:
     if any(column.null_count for column in chosen) or any(pa.types.is_floating(column.type) for column in chosen[:2]):
         return None
     try:
-        topics, ids = (column.cast(pa.large_string()).combine_chunks() for column in chosen[:2])
-        scores = np.from_dlpack(chosen[2].cast(pa.float64()).combine_chunks())
+        columns = pa.Table.from_arrays(chosen, _COLUMNS).cast(
+            pa.schema(zip(_COLUMNS, ("string", "string", "float64"), strict=True))
+        )
     except pa.ArrowException:
         return None
-    return None if np.isnan(scores).any() else ordered_run([Block.of(topics, ids, scores)], name, table.place)
+    batches = (batch.columns for batch in columns.to_batches(1 << 20) if len(batch))
+    blocks = [Block.of(topics, ids, np.from_dlpack(scores)) for topics, ids, scores in batches]
+    return None if any(np.isnan(block.scores).any() for block in blocks) else ordered_run(blocks, name, table.place)
 
 
 class _Rows(NamedTuple):
@@ -145,24 +149,21 @@ def _six_cells(line: str, place: str) -> list[str]:
     raise InputError(f"{place}: {len(cells)} columns, but a run has 6 (topic Q0 id rank score tag); {advice}")
 
 
-def _from_blocks(texts: Iterable[bytes], path: FilePath, name: str) -> Run:
+def _from_blocks(texts: Iterable[tuple[range, bytes]], path: FilePath, name: str) -> Run:
     from buscador.evaluation.columns import Block, in_parallel, ordered_run, parse_regular
     from buscador.formats.columns import string_array
 
     first_rows, lines, tags = [0], list[Sequence[int]](), [name]
 
     def blocks() -> Iterator[Block]:
-        line = 1
-        for text, block in in_parallel(lambda text: (text, parse_regular(text)), texts):
+        for numbers, text, block in in_parallel(lambda each: (*each, parse_regular(each[1])), texts):
             if block:
-                lines.append(range(line, line + len(block.scores)))
-                line += len(block.scores)
-                tags.append(unescape(text.rsplit(maxsplit=1)[-1].decode()) if len(tags) == 1 else tags[-1])
+                lines.append(numbers)
+                tags.append(unescape(text[text.rfind(b"\n", 0, -1) + 1 :].split()[-1].decode()))
             else:
-                rows = _parse(text, line, path)
+                rows = _parse(text, numbers.start, path)
                 block = Block.of(string_array(rows.topics), string_array(rows.ids), np.array(rows.scores))
                 lines.append(array("q", rows.lines))
-                line += text.count(b"\n")
                 tags.extend(filter(None, [rows.tag]))
             first_rows.append(first_rows[-1] + len(block.scores))
             yield block

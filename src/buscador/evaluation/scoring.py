@@ -1,5 +1,6 @@
 """`evaluate`: judgments and a run in, each measure's value for each topic out."""
 
+import re
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import Any, TypeVar
@@ -84,7 +85,17 @@ def parse_measures(measures: Any = None) -> list[Measure]:
     """Without repeats. One measure needs no list around it, and none means the default ones."""
     if measures is not None and (isinstance(measures, str | Measure) or not isinstance(measures, Iterable)):
         measures = [measures]
-    return list({str(measure): measure for measure in map(parse_measure, measures or DEFAULT_MEASURES)}.values())
+    parsed = [parse_measure(each) for listed in measures or DEFAULT_MEASURES for each in _each_measure(listed)]
+    return list({str(measure): measure for measure in parsed}.values())
+
+
+def _each_measure(listed: object) -> list[Any]:
+    """One string may hold several, as in `AP nDCG@10` or trec_eval's `P.5,10`."""
+    names: list[Any] = re.findall(r"(?:[^\s,(]|\([^)]*+\)?)++", listed) if isinstance(listed, str) else []
+    for at in range(1, len(names)):
+        if names[at].isdigit():
+            names[at] = names[at - 1].rstrip("0123456789") + names[at]
+    return names or [listed]
 
 
 def evaluate(qrels: Any, run: Any, measures: Any = None) -> Evaluation:

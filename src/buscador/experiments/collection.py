@@ -99,7 +99,7 @@ def _form(path: Path) -> str | None:
     form = detect_format(path)
     if form not in ("text", "tsv", "csv", "trec", "html"):
         return form
-    with closing(chunks(path, HEAD_BYTES)) as pieces:  # type: ignore[type-var]
+    with closing(chunks(path, HEAD_BYTES)) as pieces:
         data = next(pieces, b"")
     head = data.decode("utf_16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf_8_sig", "replace")
     if re.search(r"(?im)^\s*<(top|topic)[\s>]", head) and not re.search(r"(?i)<docno>", head):

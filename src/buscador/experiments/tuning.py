@@ -23,7 +23,7 @@ _EXPANSION: Grid = {
     "expand_terms": (10, 30),
     "expand_weight": (0.2, 0.5),
 }
-_FUSION: Grid = {}
+_FUSION: Grid = {"fusion": ("zscore", "minmax", "rrf"), "dense_weight": (0.1, 0.2, 0.4, 0.6, 0.9, 1.6, 3.6)}
 # Each stage's grid is searched whole, starting from the best options of the stage before.
 STAGES: dict[str, list[Grid]] = {
     "bm25": [_BM25, _EXPANSION],
