@@ -32,3 +32,23 @@ def cli():
         return result
 
     return run
+
+
+@pytest.fixture
+def make_index(tmp_path):
+    """An index of some records, or of texts whose ids are "1", "2" and so on."""
+    from buscador import Index
+
+    def make(*documents, **settings):
+        index = Index.create(tmp_path / f"index{len(list(tmp_path.glob('index*')))}", **settings)
+        index.add([{"id": str(n), "text": d} if isinstance(d, str) else d for n, d in enumerate(documents, 1)])
+        return index
+
+    return make
+
+
+@pytest.fixture
+def small_segments(monkeypatch):
+    """Segments of 150 documents, so that a small collection has many."""
+    for module in ("indexing.segments", "indexing.merging", "search.units"):
+        monkeypatch.setattr(f"buscador.{module}.BLOCK_DOCUMENTS", 150)

@@ -75,7 +75,7 @@ def _faults(segment: Segment) -> Iterator[str]:
         yield "its ids are out of order"
     elif any(len(strings.data) - 8 != strings.offsets[-1] for strings in stored):
         yield "its stored text has the wrong size"
-    elif not postings_are_sound(postings["terms"], postings["postings"], count, len(postings["pairs"])):
+    elif not postings_are_sound(postings["lexicon"], postings["postings"], count, len(postings["pairs"])):
         yield "its postings are out of order or out of range"
 
 

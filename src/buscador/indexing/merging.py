@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 
 from buscador.indexing.segments import SEGMENT_BYTES
-from buscador.storage.addresses import SEGMENT_DOCUMENTS
+from buscador.lexical.layout import BLOCK_DOCUMENTS
 from buscador.storage.manifest import SegmentEntry
 
 FAN_IN = 4
@@ -13,7 +13,7 @@ MOST_DELETED = 1 / 3
 
 
 def _fullness(entry: SegmentEntry) -> float:
-    whole = max(entry.documents / SEGMENT_DOCUMENTS, entry.text_bytes / SEGMENT_BYTES)
+    whole = max(entry.documents / BLOCK_DOCUMENTS, entry.text_bytes / SEGMENT_BYTES)
     return whole * (1 - entry.deleted / entry.documents)
 
 

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from buscador.formats.columns import number_array
 from buscador.lexical.builder import BlockBuilder, TooVariedError
-from buscador.storage.addresses import SEGMENT_DOCUMENTS
+from buscador.lexical.layout import BLOCK_DOCUMENTS
 from buscador.storage.fields import build_fields
 from buscador.storage.ids import build_ids
 from buscador.storage.manifest import SegmentEntry
@@ -43,9 +43,9 @@ def segment_tables(batches: Iterable[pa.Table]) -> Iterator[pa.Table]:
     documents = size = 0
     for batch in batches:
         while len(batch):
-            held.append(batch.slice(0, SEGMENT_DOCUMENTS - documents))
+            held.append(batch.slice(0, BLOCK_DOCUMENTS - documents))
             batch, documents, size = batch.slice(len(held[-1])), documents + len(held[-1]), size + held[-1].nbytes
-            if documents == SEGMENT_DOCUMENTS or size >= SEGMENT_BYTES:
+            if documents == BLOCK_DOCUMENTS or size >= SEGMENT_BYTES:
                 yield pa.concat_tables(held, promote_options="default")
                 held, documents, size = [], 0, 0
     if held:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from buscador.lexical.layout import ARRAYS
+from buscador.lexical.layout import ARRAYS, TERM, TERM_BYTES
 from buscador.lexical.statistics import count_live
 from buscador.storage.addresses import pack
 from buscador.storage.part import Arrays
@@ -15,22 +15,21 @@ class Block:
         self.documents = int(np.count_nonzero(live))
         self.live = pack([live])[0].view(np.int64)
         self.length = int(arrays["lengths"].sum(dtype=np.int64))
-        self._dfs = []
+        self._live_lexicon = arrays["lexicon"]
         if self.documents < len(live):
             self.length -= int(arrays["lengths"][~live].sum(dtype=np.int64))
-            self._dfs = [arrays["terms"]["count"].copy(), arrays["forms"]["count"].copy()]
-            count_live(arrays["terms"], arrays["postings"], self.live, *self._dfs)
-        addresses = [array.ctypes.data for array in (*(arrays[name] for name in ARRAYS), *self._dfs)]
-        self.record = (*addresses, *(() if self._dfs else (0, 0)), len(arrays["slots"]) - 1, len(live))
+            self._live_lexicon = arrays["lexicon"].copy()
+            count_live(self._live_lexicon, arrays["postings"], self.live)
+        addresses = [array.ctypes.data for array in (*(arrays[name] for name in ARRAYS), self._live_lexicon)]
+        self.record = (*addresses, int(arrays["homes"][0]), len(live))
         self.languages = set(np.flatnonzero(np.bincount(arrays["languages"])).tolist())
 
-    def terms(self, numbers: np.ndarray) -> list[str]:
-        keys, chosen = self.arrays["keys"].data, self.arrays["terms"][numbers]
-        places = zip(chosen["key"].tolist(), chosen["key_size"].tolist(), strict=True)
-        return [str(keys[start : start + size], "utf-8") for start, size in places]
+    def terms(self, offsets: np.ndarray) -> list[str]:
+        data, starts = self.arrays["lexicon"].data, (offsets + TERM_BYTES).tolist()
+        return [str(data[start : start + data[start - 1]], "utf-8") for start in starts]
 
-    def postings(self, term: int) -> tuple[np.ndarray, np.ndarray]:
+    def postings(self, offset: int) -> tuple[np.ndarray, np.ndarray]:
         """A term's documents, deleted ones included, and its frequency in each."""
-        start, count = (int(self.arrays["terms"][term][name]) for name in ("postings", "count"))
+        start, _, count, *_ = np.frombuffer(self.arrays["lexicon"], TERM, 1, offset).item()
         documents, codes = self.arrays["postings"][start : start + 2 * count].reshape(2, count)
         return documents, self.arrays["pairs"]["tf"][codes]

@@ -3,19 +3,36 @@
 import numpy as np
 
 from buscador.kernels import I32, I64, U8, U16, U32, inline, kernel
-from buscador.kernels.primitives import Pointer, address_of, count_ones, i64, pointer, prefetch, scramble, shift_right
+from buscador.kernels.primitives import (
+    Pointer,
+    address_of,
+    count_ones,
+    i64,
+    load64,
+    pointer,
+    prefetch,
+    scramble,
+    shift_right,
+    store64,
+)
 from buscador.lexical.layout import (
     CODES,
+    FORM_BYTES,
     SKIP_BITS,
+    STEM_AT,
+    TERM_BYTES,
     TITLE_WEIGHT,
-    Forms,
     Pairs,
-    Terms,
     bitmap_offset,
+    first_form,
+    form_at,
+    home_slot,
     is_dense,
-    key_hash,
-    next_offset,
-    plane_count,
+    list_end,
+    next_form,
+    skips_offset,
+    term_at,
+    term_hash,
 )
 from buscador.storage.ids import compare
 
@@ -25,55 +42,92 @@ STOP_MARK = ord("!")
 
 
 @kernel
-def count_words(numbers: U32, firsts: I64, languages: U8, words: int, counts: I32) -> None:
-    """Make each token's number stand for a word in its document's language, and count them."""
-    tally = pointer(address_of(counts), np.int32)
-    for string in range(len(firsts) - 1):
-        base = i64(languages[string % len(languages)]) * words
-        tokens = pointer(address_of(numbers) + 4 * firsts[string], np.uint32)
-        for at in range(firsts[string + 1] - firsts[string]):
-            tokens[at] += base
-            tally[tokens[at]] += 1
+def hash_keys(keys: U8, starts: I64, digests: I64, sizes: U16) -> None:
+    """The hash of each key's term, and its term's and form's sizes."""
+    for at in range(len(starts)):
+        prefetch(address_of(keys) + starts[min(at + 8, len(starts) - 1)])
+        text, split = pointer(address_of(keys) + starts[at], np.uint8), STEM_AT
+        while text[split]:
+            split += 1
+        end = split
+        while text[end] != 0x0A:
+            end += 1
+        digests[at], sizes[at] = term_hash(address_of(text), split), split << 8 | end - split - 1
+
+
+@inline
+def _copy(source: int, size: int, target: int) -> None:
+    for at in range(0, size, 8):
+        store64(target + at, load64(source + at))
+
+
+@inline
+def _place_form(term: int, text: int, size: int, end: int) -> tuple[int, int]:
+    """A form's place among its term's, and the lexicon's new end. The term is the last one."""
+    stem, typed, kept = pointer(term + TERM_BYTES + STEM_AT, np.uint8), pointer(text, np.uint8), 0
+    while kept < min(size, i64(term_at(term)["size"]) - STEM_AT) and stem[kept] == typed[kept]:
+        kept += 1
+    form, count = first_form(term), i64(term_at(term)["forms"])
+    for place in range(count):
+        known = form_at(form)
+        if known["kept"] == kept and not compare(form + FORM_BYTES, i64(known["size"]), text + kept, size - kept):
+            return place, end
+        form = next_form(form)
+    new = form_at(end)
+    new["count"], new["kept"], new["size"] = 0, kept, size - kept
+    term_at(term)["forms"] = count + 1
+    _copy(text + kept, size - kept, end + FORM_BYTES)
+    return count, next_form(end)
 
 
 @kernel
 def build_lexicon(
-    lines: U8, ends: I64, order: I64, used: I64, counts: I32, keys: U8, terms: Terms, forms: Forms, entries: I64
+    keys: U8,
+    starts: I64,
+    digests: I64,
+    sizes: U16,
+    used: I64,
+    counts: I32,
+    lexicon: U8,
+    offsets: U32,
+    totals: U32,
+    entries: I64,
 ) -> int:
-    """Walk the words' keys in sorted `order`, numbering distinct terms and forms. Returns the number of terms.
+    """Write the terms of some keys, which are sorted by hash. Returns how many there are.
 
-    A word's entry gets its term, whether that is a stop word, and its form. A term's `count` gets its occurrences.
+    Each term gets its offset, its hash moved up in `digests`, and the total of its occurrences. Each used word's entry
+    gets its term, whether that is a stop word, and its form.
     """
-    term = form = -1
-    size = last = last_size = 0
-    for line in order:
-        start, length = address_of(lines) + ends[line], ends[line + 1] - ends[line]
-        if compare(start, length, last, last_size):
-            text, split = pointer(start, np.uint8), 0
-            while text[split]:
-                split += 1
-            form += 1
-            if term < 0 or compare(start, split, last, i64(terms[term]["key_size"])):
-                term += 1
-                terms[term]["key"], terms[term]["key_size"], terms[term]["first_form"] = size, split, form
-            forms[form]["start"], forms[form]["size"] = size + split + 1, length - split - 2
-            for at in range(length):
-                keys[size + at] = text[at]
-            size, last, last_size = size + length, start, length
-        terms[term]["count"] += counts[used[line]]
-        stop = i64(lines[ends[line] + 2] == STOP_MARK)
-        entries[used[line]] = term << 32 | stop << FORM_BITS | form - i64(terms[term]["first_form"])
-    terms[term + 1]["key"], terms[term + 1]["first_form"] = size, form + 1
-    return term + 1
+    terms, end = 0, address_of(lexicon)
+    for first in range(len(starts)):
+        prefetch(address_of(keys) + starts[min(first + 8, len(starts) - 1)])
+        prefetch(address_of(entries) + 8 * used[min(first + 8, len(starts) - 1)])
+        if not starts[first]:
+            continue
+        term, size, at, hashed = end, i64(sizes[first]) >> 8, first, digests[first]
+        term_at(term)["forms"], term_at(term)["size"], offsets[terms] = 0, size, term - address_of(lexicon)
+        _copy(address_of(keys) + starts[first], size, term + TERM_BYTES)
+        end, stop = first_form(term), i64(keys[starts[first] + 2] == STOP_MARK)
+        while at < len(starts) and digests[at] == hashed:
+            key = address_of(keys) + starts[at]
+            if starts[at] and not compare(key, i64(sizes[at]) >> 8, term + TERM_BYTES, size):
+                place, end = _place_form(term, key + size + 1, i64(sizes[at]) & 0xFF, end)
+                entries[used[at]], starts[at] = terms << 32 | stop << FORM_BITS | place, 0
+                totals[terms] += counts[at]
+            at += 1
+        digests[terms], terms = hashed, terms + 1
+    offsets[terms] = end - address_of(lexicon)
+    return terms
 
 
 @kernel
-def fill_slots(keys: U8, terms: Terms, slots: U32) -> None:
-    for term in range(len(terms) - 1):
-        slot = key_hash(address_of(keys) + i64(terms[term]["key"]), i64(terms[term]["key_size"]))
-        while slots[slot & len(slots) - 1]:
-            slot += 1
-        slots[slot & len(slots) - 1] = term + 1
+def fill_slots(digests: I64, offsets: U32, slot_count: int, slots: U32) -> int:
+    """Hashes ascend, so each term takes its home slot or the next free one. Returns the last slot taken."""
+    slot = -1
+    for term in range(len(digests)):
+        slot = max(slot + 1, home_slot(digests[term], slot_count))
+        slots[slot] = offsets[term] + 1
+    return slot
 
 
 @kernel
@@ -97,17 +151,17 @@ def sort_occurrences(numbers: U32, firsts: I64, entries: I64, cursors: U32, occu
 
 
 @kernel
-def place_postings(occurrences: I64, ends: U32, documents: int, terms: Terms) -> None:
-    """Count each term's documents, and lay its postings and skips out."""
-    start = offset = skips = 0
-    for term in range(len(terms) - 1):
+def place_postings(occurrences: I64, ends: U32, documents: int, lexicon: U8, offsets: U32) -> int:
+    """Count each term's documents, and give it room in the postings. Returns their size."""
+    start = size = 0
+    for number in range(len(ends)):
         own, count = pointer(address_of(occurrences) + 8 * start, np.int64), 1
-        for at in range(1, i64(ends[term]) - start):
+        for at in range(1, i64(ends[number]) - start):
             count += i64((own[at] ^ own[at - 1]) >> DOCUMENT_SHIFT != 0)
-        terms[term]["count"], terms[term]["postings"], terms[term]["skips"] = count, offset, skips
-        offset = next_offset(offset, count, i64(terms[term + 1]["first_form"] - terms[term]["first_form"]), documents)
-        start, skips = i64(ends[term]), skips + ((count - 1) >> SKIP_BITS) + 1
-    terms[-1]["postings"], terms[-1]["skips"] = offset, skips
+        term, start = term_at(address_of(lexicon) + i64(offsets[number])), i64(ends[number])
+        term["count"], term["postings"] = count, size
+        size = bitmap_offset(term) + 5 * ((documents + 63) >> 6) if is_dense(count, documents) else list_end(term)
+    return size
 
 
 @inline
@@ -129,28 +183,29 @@ def write_postings(
     occurrences: I64,
     ends: U32,
     lengths: U32,
-    terms: Terms,
+    lexicon: U8,
+    offsets: U32,
     postings: U16,
     positions: U8,
-    skips: U32,
     table: U32,
     pairs: Pairs,
     usual_codes: U32,
 ) -> int:
-    """Write documents, codes, planes and positions. Returns the positions' size, or -1 if the codes run out.
+    """Write documents, codes, planes, skips and positions. Returns the positions' size, or -1 if the codes run out.
 
     `usual_codes` remembers, plus one, each document's code for a word that it has once, in the body.
     """
     source, target = pointer(address_of(occurrences), np.int64), pointer(address_of(positions), np.uint8)
     at = size = known = 0
-    for term in range(len(terms) - 1):
-        count, end = i64(terms[term]["count"]), i64(ends[term])
-        words = pointer(address_of(postings) + 2 * i64(terms[term]["postings"]), np.uint16)
+    for number in range(len(ends)):
+        term, end = term_at(address_of(lexicon) + i64(offsets[number])), i64(ends[number])
+        count, several, term["positions"] = i64(term["count"]), term["forms"] > 1, size
+        words = pointer(address_of(postings) + 2 * i64(term["postings"]), np.uint16)
         planes = pointer(address_of(words) + 4 * count, np.uint8)
-        several = plane_count(i64(terms[term + 1]["first_form"] - terms[term]["first_form"]))
+        skips = pointer(address_of(words) + 2 * skips_offset(count, i64(term["forms"])), np.uint32)
         for posting in range(count):
-            if posting & (1 << SKIP_BITS) - 1 == 0:
-                skips[i64(terms[term]["skips"]) + (posting >> SKIP_BITS)] = size
+            if posting and posting & (1 << SKIP_BITS) - 1 == 0:
+                skips[(posting >> SKIP_BITS) - 1] = size
             document, first, in_body = source[at] >> DOCUMENT_SHIFT & 0xFFFF, at, 0
             while True:
                 form, place = source[at] & (1 << FORM_BITS) - 1, source[at] >> FORM_BITS & (1 << 26) - 1
@@ -178,29 +233,25 @@ def write_postings(
 
 
 @kernel
-def finish_postings(ranks: U16, documents: int, terms: Terms, forms: Forms, postings: U16) -> None:
+def finish_postings(ranks: U16, documents: int, lexicon: U8, offsets: U32, postings: U16) -> None:
     """Renumber the codes by impact, note each term's best, count its forms' documents, and write its bitmap."""
-    for term in range(len(terms) - 1):
-        count, offset, first = i64(terms[term]["count"]), i64(terms[term]["postings"]), i64(terms[term]["first_form"])
-        form_count = i64(terms[term + 1]["first_form"]) - first
-        words, best = pointer(address_of(postings) + 2 * offset, np.uint16), 0
+    for offset in offsets:
+        term, form = term_at(address_of(lexicon) + i64(offset)), first_form(address_of(lexicon) + i64(offset))
+        count, words, best = i64(term["count"]), pointer(address_of(postings) + 2 * i64(term["postings"]), np.uint16), 0
         for at in range(count, 2 * count):
             words[at] = ranks[words[at]]
             best = max(best, i64(words[at]))
-        terms[term]["best_code"] = best
-        forms[first]["count"] = count
-        for form in range(form_count if form_count > 1 else 0):
-            plane, having = pointer(address_of(words) + (4 + (form >> 3)) * count, np.uint8), 0
+        term["best_code"], form_at(form)["count"] = best, count
+        for place in range(i64(term["forms"]) if term["forms"] > 1 else 0):
+            plane, having = pointer(address_of(words) + (4 + (place >> 3)) * count, np.uint8), 0
             for at in range(count):
-                having += i64(plane[at]) >> (form & 7) & 1
-            forms[first + form]["count"] = having
+                having += i64(plane[at]) >> (place & 7) & 1
+            form_at(form)["count"], form = having, next_form(form)
         if is_dense(count, documents):
-            bitmap = pointer(address_of(postings) + 2 * bitmap_offset(offset, count, form_count), np.int64)
-            width = (documents + 63) >> 6
-            before = pointer(address_of(bitmap) + 8 * width, np.uint16)
+            bitmap, width = pointer(address_of(postings) + 2 * bitmap_offset(term), np.int64), (documents + 63) >> 6
             for at in range(count):
                 bitmap[words[at] >> 6] |= 1 << (i64(words[at]) & 63)
-            at = 0
+            before = 0
             for word in range(width):
-                before[word] = at
-                at += count_ones(bitmap[word])
+                pointer(address_of(bitmap) + 8 * width, np.uint16)[word] = before
+                before += count_ones(bitmap[word])

@@ -6,7 +6,21 @@ import numpy as np
 
 from buscador.kernels import inline, inner, kernel
 from buscador.kernels.primitives import address_of, i64, pointer, prefetch, records
-from buscador.lexical.layout import BLOCK, FORM, TERM, Blocks, bitmap_offset, is_dense, key_hash
+from buscador.lexical.layout import (
+    BLOCK,
+    FORM_BYTES,
+    STEM_AT,
+    TERM_BYTES,
+    Blocks,
+    bitmap_offset,
+    first_form,
+    form_at,
+    home_slot,
+    is_dense,
+    next_form,
+    term_at,
+    term_hash,
+)
 from buscador.lexical.workspace import Lines, Lists
 from buscador.storage.ids import compare
 
@@ -16,6 +30,7 @@ FIRST, OTHER_LANGUAGE, WITH_ENYE = 0, ord("+"), ord("~")
 
 @inner
 def read_lines(start: int, count: int, lines: Any) -> None:
+    """`kept` is how many bytes a line's form shares with its stem, as the lexicon records it."""
     text, at = pointer(start, np.uint8), 0
     for number in range(count):
         line = lines[number]
@@ -23,49 +38,53 @@ def read_lines(start: int, count: int, lines: Any) -> None:
         at = first = at + i64(line["role"] != FIRST)
         while text[at]:
             at += 1
-        line["key"], line["term_size"], line["hash"] = start + first, at - first, key_hash(start + first, at - first)
-        first = at
+        set_term(line, start + first, at - first)
+        at, kept = at + 1, 0
+        while text[first + STEM_AT + kept] == text[at + kept] and text[at + kept]:
+            kept += 1
+        at = first = at + kept
         while text[at] != 0x0A:
             at += 1
-        line["form_size"], line["df"], line["form_df"], line["cf"] = at - first - 1, 0, 0, 0
-        at += 1
+        line["kept"], line["ending"], line["ending_size"], at = kept, start + first, at - first, at + 1
+
+
+@inline
+def set_term(line: Any, start: int, size: int) -> None:
+    line["term"], line["term_size"], line["hash"], line["kept"] = start, size, term_hash(start, size), -1
+    line["df"], line["form_df"], line["cf"] = 0, 0, 0
 
 
 @inline
 def _fill_list(block: Any, line: Any, found: Any) -> None:
-    slots, terms, forms = (
-        pointer(block["slots"], np.uint32),
-        records(block["terms"], TERM),
-        records(block["forms"], FORM),
-    )
-    slot, number = line["hash"], found["term"]
-    while number >= 0 and compare(
-        block["keys"] + i64(terms[number]["key"]), i64(terms[number]["key_size"]), line["key"], line["term_size"]
-    ):
-        slot += 1
-        number = i64(slots[slot & block["slot_mask"]]) - 1
-    if number < 0:
-        return
-    term = terms[number]
-    count, first, offset = i64(term["count"]), i64(term["first_form"]), i64(term["postings"])
-    form_count = i64(terms[number + 1]["first_form"]) - first
-    found["documents"] = found["plane"] = block["postings"] + 2 * offset
-    found["count"], found["term"], found["best_code"] = count, number, term["best_code"]
-    found["bit"], found["form_count"] = 0, form_count
+    """`found["term"]` comes as the address of the home slot, and leaves as the term's offset."""
+    slots, probe = pointer(found["term"], np.uint32), 0
+    found["count"], found["bitmap"] = 0, 0
+    while True:
+        if not slots[probe]:
+            return
+        offset = i64(slots[probe]) - 1
+        address, size, probe = block["lexicon"] + offset, line["term_size"], probe + 1
+        if term_at(address)["size"] == size and not compare(address + TERM_BYTES, size, line["term"], size):
+            break
+    term, to_live = term_at(address), block["live_lexicon"] - block["lexicon"]
+    count, form = i64(term["count"]), first_form(address)
+    found["documents"] = found["plane"] = block["postings"] + 2 * i64(term["postings"])
+    found["count"], found["term"], found["best_code"] = count, offset, term["best_code"]
+    found["bit"], found["form_count"] = 0, term["forms"]
     prefetch(found["documents"])
     prefetch(found["documents"] + 2 * count)
     if is_dense(count, block["documents"]):
-        found["bitmap"] = block["postings"] + 2 * bitmap_offset(offset, count, form_count)
-    line["df"] += i64(pointer(block["term_dfs"], np.uint32)[number]) if block["term_dfs"] else count
-    for place in range(form_count):
-        form, typed = forms[first + place], line["key"] + line["term_size"] + 1
-        size = i64(form["size"])
-        if size == line["form_size"] and not compare(block["keys"] + i64(form["start"]), size, typed, size):
+        found["bitmap"] = block["postings"] + 2 * bitmap_offset(term)
+    line["df"] += term_at(address + to_live)["count"]
+    for place in range(found["form_count"]):
+        size = i64(form_at(form)["size"])
+        alike = form_at(form)["kept"] == line["kept"] and size == line["ending_size"]
+        if alike and not compare(form + FORM_BYTES, size, line["ending"], size):
             found["bit"] = 1 << (place & 7)
-            found["plane"] += (4 + (place >> 3)) * count if form_count > 1 else 0
-            live_counts = block["form_dfs"]
-            line["form_df"] += i64(pointer(live_counts, np.uint32)[first + place] if live_counts else form["count"])
-            break
+            found["plane"] += (4 + (place >> 3)) * count if term["forms"] > 1 else 0
+            line["form_df"] += form_at(form + to_live)["count"]
+            return
+        form = next_form(form)
 
 
 @inner
@@ -75,24 +94,20 @@ def find_lists(address: int, block_count: int, lines: Any, count: int, lists: An
     Each step's memory is prefetched for all blocks before the next step, so that their cache misses overlap.
     """
     blocks = records(address, BLOCK)
-    for step in range(4):
-        for at in range(block_count):
-            block = blocks[at]
-            for number in range(count):
-                line, found = lines[number], lists[at * count + number]
-                slot = block["slots"] + 4 * (line["hash"] & block["slot_mask"])
-                if step == 0:
-                    prefetch(slot)
-                elif step == 1:
-                    found["term"], found["count"], found["bitmap"] = i64(pointer(slot, np.uint32)[0]) - 1, 0, 0
-                    prefetch(block["terms"] + 24 * found["term"])
-                    prefetch(block["terms"] + 24 * found["term"] + 31)
-                elif step == 2:
-                    term = records(block["terms"], TERM)[max(found["term"], 0)]
-                    prefetch(block["keys"] + i64(term["key"]))
-                    prefetch(block["forms"] + 12 * i64(term["first_form"]))
-                else:
-                    _fill_list(block, line, found)
+    for at in range(block_count):
+        for number in range(count):
+            slot = blocks[at]["slots"] + 4 * home_slot(lines[number]["hash"], blocks[at]["slot_count"])
+            lists[at * count + number]["term"] = slot
+            prefetch(slot)
+    for at in range(block_count):
+        for number in range(count):
+            offset = i64(pointer(lists[at * count + number]["term"], np.uint32)[0])
+            prefetch(blocks[at]["lexicon"] + offset)
+            prefetch(blocks[at]["lexicon"] + offset + 64)
+            prefetch(blocks[at]["live_lexicon"] + offset)
+    for at in range(block_count):
+        for number in range(count):
+            _fill_list(blocks[at], lines[number], lists[at * count + number])
 
 
 @kernel

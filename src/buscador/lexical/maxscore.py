@@ -11,6 +11,7 @@ import numpy as np
 
 from buscador.kernels import inline, inner
 from buscador.kernels.primitives import Pointer, at_least, i64, pointer, shift_right, trailing_zeros
+from buscador.lexical.layout import TERM_SHIFT
 from buscador.lexical.postings import codes_of, find_posting, has, rank_in_bitmap
 
 
@@ -51,7 +52,9 @@ def order_terms(work: Any, lines: Any, lists: Any, tables: Any) -> tuple[int, in
         line, postings = lines[number], lists[number]
         if postings["count"] and line["plain"] > 0:
             if tables["norms"]:
-                bound = _bound(line, postings, pointer(tables["term_bounds"], np.float32)[postings["term"]])
+                bound = _bound(
+                    line, postings, pointer(tables["term_bounds"], np.float32)[postings["term"] >> TERM_SHIFT]
+                )
             else:
                 bound = _bound(line, postings, pointer(tables["bounds"], np.float32)[postings["best_code"]])
             at = count

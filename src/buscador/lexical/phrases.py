@@ -11,7 +11,7 @@ import numpy as np
 
 from buscador.kernels import inline, inner
 from buscador.kernels.primitives import Pointer, i64, pointer, records
-from buscador.lexical.layout import PAIR, SKIP_BITS, TERM
+from buscador.lexical.layout import PAIR, SKIP_BITS, skips_offset, term_at
 from buscador.lexical.postings import codes_of, find_posting
 
 IN_TITLE, IN_BODY = 1, 2
@@ -32,8 +32,9 @@ def _open_cursor(block: Any, postings: Any, document: int, zone: int, cursor: Po
         passed = 0 if zone == IN_TITLE else title_tf
         for earlier in range(at >> SKIP_BITS << SKIP_BITS, at):
             passed += i64(pairs[codes[earlier]]["tf"])
-        skip = i64(records(block["terms"], TERM)[postings["term"]]["skips"]) + (at >> SKIP_BITS)
-        address = block["positions"] + i64(pointer(block["skips"], np.uint32)[skip])
+        skips = pointer(postings["documents"] + 2 * skips_offset(postings["count"], postings["form_count"]), np.uint32)
+        first = term_at(block["lexicon"] + postings["term"])["positions"]
+        address = block["positions"] + i64(skips[(at >> SKIP_BITS) - 1] if at >> SKIP_BITS else first)
         while passed:
             passed -= i64(pointer(address, np.uint8)[0] < 0x80)
             address += 1

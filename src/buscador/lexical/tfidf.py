@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from buscador.lexical.layout import TERM_SHIFT
 from buscador.lexical.lexicon import Lexicon
 from buscador.lexical.plan import Plan
 from buscador.lexical.scorers import ENYE_SHARE, tfidf_tf
@@ -18,14 +19,14 @@ def tfidf_tables(lexicon: Lexicon, sublinear: bool) -> Arrays:
     tables = {}
     lines, lists = np.empty(LOOKUPS_AT_ONCE, LINE), np.empty(LOOKUPS_AT_ONCE * len(lexicon.blocks), LIST)
     for number, block in enumerate(lexicon.blocks):
-        terms, postings = block.arrays["terms"], block.arrays["postings"]
-        dfs, squares = np.empty(len(terms) - 1, np.int64), np.zeros(len(block.arrays["lengths"]))
-        collection_dfs(lexicon.table, block.arrays["keys"], terms, lines, lists, dfs)
+        terms, postings = block.arrays["lexicon"], block.arrays["postings"]
+        dfs, squares = np.zeros((len(terms) >> TERM_SHIFT) + 1, np.int64), np.zeros(len(block.arrays["lengths"]))
+        collection_dfs(lexicon.table, terms, lines, lists, dfs)
         idfs = np.log10(np.divide(lexicon.documents, dfs, out=np.ones(len(dfs)), where=dfs > 0))
         impacts = tfidf_tf(block.arrays["pairs"]["tf"], sublinear).astype(np.float32)
         add_squares(terms, postings, idfs, impacts, squares)
         norms = np.divide(1, np.sqrt(squares), out=np.zeros(len(squares)), where=squares > 0).astype(np.float32)
-        bounds = np.empty(len(dfs), np.float32)
+        bounds = np.zeros(len(dfs), np.float32)
         bound_terms(terms, postings, impacts, norms, bounds)
         tables |= {f"{number}.impacts": impacts, f"{number}.norms": norms, f"{number}.term_bounds": bounds}
     return tables

@@ -1,27 +1,51 @@
 """Scans a block's forms for those that start with a prefix, or lie within a few edits of a word."""
 
+from collections.abc import Callable
+from functools import partial
+
 import numpy as np
 
 from buscador.kernels import I32, U8, U32, inline, kernel
-from buscador.kernels.primitives import address_of, i64
-from buscador.lexical.layout import Forms
+from buscador.kernels.primitives import address_of, i64, load64, store64
+from buscador.lexical.layout import FORM_BYTES, STEM_AT, TERM_BYTES, first_form, form_at, next_form, term_at
+from buscador.lexical.statistics import terms_of
 from buscador.storage.ids import compare
 from buscador.storage.part import Arrays
 from buscador.text.analysis import FORM_CHARACTERS
 from buscador.text.tokenizer import PADDING
 
 ROW = FORM_CHARACTERS + 2
+LONGEST_LINE = 280
+
+
+@inline
+def _spell(term: int, form: int, found: U8, at: int) -> int:
+    """Write a form and a line feed, and return its size."""
+    kept, size, target = i64(form_at(form)["kept"]), i64(form_at(form)["size"]), address_of(found) + at
+    for part in range(0, kept, 8):
+        store64(target + part, load64(term + TERM_BYTES + STEM_AT + part))
+    for part in range(0, size, 8):
+        store64(target + kept + part, load64(form + FORM_BYTES + part))
+    found[at + kept + size] = 0x0A
+    return kept + size
 
 
 @kernel
-def _with_prefix(keys: U8, forms: Forms, prefix: bytes, found: U32) -> int:
-    size, count = len(prefix) - 8, 0
-    for at in range(len(forms)):
-        start = i64(forms[at]["start"])
-        if keys[start] == prefix[0] and forms[at]["size"] >= size:
-            found[count] = at
-            count += i64(compare(address_of(keys) + start, size, address_of(prefix), size) == 0)
-    return count
+def _with_prefix(lexicon: U8, prefix: bytes, found: U8) -> int:
+    """Returns the size of the lines found, or -1 if they don't fit."""
+    (term, end), wanted, at = terms_of(lexicon), len(prefix) - 8, 0
+    while term < end:
+        form, alike = first_form(term), load64(term + TERM_BYTES + STEM_AT) & 0xFF == prefix[0]
+        for _ in range(term_at(term)["forms"]):
+            if alike or not form_at(form)["kept"]:
+                size = _spell(term, form, found, at)
+                if size >= wanted and not compare(address_of(found) + at, wanted, address_of(prefix), wanted):
+                    at += size + 1
+                    if at + LONGEST_LINE > len(found):
+                        return -1
+            form = next_form(form)
+        term = form
+    return at
 
 
 @inline
@@ -48,40 +72,43 @@ def _distance(keys: U8, start: int, end: int, word: U32, limit: int, rows: I32) 
 
 
 @kernel
-def _within_edits(keys: U8, forms: Forms, word: U32, limit: int, rows: I32, found: U32) -> int:
-    """Each found form's number, times four, plus its distance."""
-    letters = count = 0
+def _within_edits(lexicon: U8, word: U32, limit: int, rows: I32, found: U8) -> int:
+    """The same, with each form's distance as a digit at the end of its line."""
+    (term, end), letters, at = terms_of(lexicon), 0, 0
     for letter in word:
         letters |= 1 << (i64(letter) & 63)
-    for at in range(len(forms)):
-        start, size = i64(forms[at]["start"]), i64(forms[at]["size"])
-        if size < len(word) - limit:
-            continue
-        # Each letter that the word lacks takes an edit, which rules most forms out at little cost.
-        length = foreign = 0
-        for byte in keys[start : start + size]:
-            length += i64(byte & 0xC0 != 0x80)
-            foreign += i64(byte < 0x80) & ~letters >> (i64(byte) & 63)
-        if foreign <= limit and abs(length - len(word)) <= limit:
-            distance = _distance(keys, start, start + size, word, limit, rows)
-            found[count] = at << 2 | distance
-            count += i64(distance <= limit)
-    return count
+    while term < end:
+        form = first_form(term)
+        for _ in range(term_at(term)["forms"]):
+            size, length, foreign = _spell(term, form, found, at), 0, 0
+            # Each letter that the word lacks takes an edit, which rules most forms out at little cost.
+            for place in range(at, at + size if size >= len(word) - limit else at):
+                length += i64(found[place] & 0xC0 != 0x80)
+                foreign += i64(found[place] < 0x80) & ~letters >> (i64(found[place]) & 63)
+                if foreign > limit:
+                    break
+            if length and foreign <= limit and abs(length - len(word)) <= limit:
+                distance = _distance(found, at, at + size, word, limit, rows)
+                if distance <= limit:
+                    found[at + size], found[at + size + 1], at = 0x30 + distance, 0x0A, at + size + 2
+                    if at + LONGEST_LINE > len(found):
+                        return -1
+            form = next_form(form)
+        term = form
+    return at
 
 
-def _forms(block: Arrays, numbers: np.ndarray) -> list[str]:
-    keys, chosen = block["keys"].data, block["forms"][numbers]
-    return [str(keys[start : start + size], "utf-8") for start, size, _ in chosen.tolist()]
+def _lines(scan: Callable[[np.ndarray], int]) -> list[str]:
+    found = np.empty(1 << 16, np.uint8)
+    while (size := scan(found)) < 0:
+        found = np.empty(16 * len(found), np.uint8)
+    return str(found.data[:size], "utf-8").split()
 
 
 def forms_with_prefix(block: Arrays, prefix: str) -> list[str]:
-    found = np.empty(len(block["forms"]) + 1, np.uint32)
-    return _forms(block, found[: _with_prefix(block["keys"], block["forms"], prefix.encode() + PADDING, found)])
+    return _lines(partial(_with_prefix, block["lexicon"], prefix.encode() + PADDING))
 
 
 def forms_within_edits(block: Arrays, form: str, limit: int) -> dict[str, int]:
-    """`limit` is at most 2."""
-    word = np.array([int.from_bytes(letter.encode()) for letter in form], np.uint32)
-    found = np.empty(len(block["forms"]) + 1, np.uint32)
-    found = found[: _within_edits(block["keys"], block["forms"], word, limit, np.empty(3 * ROW, np.int32), found)]
-    return dict(zip(_forms(block, found >> 2), (found & 3).tolist(), strict=True))
+    word, rows = np.array([int.from_bytes(letter.encode()) for letter in form], np.uint32), np.empty(3 * ROW, np.int32)
+    return {line[:-1]: int(line[-1]) for line in _lines(partial(_within_edits, block["lexicon"], word, limit, rows))}

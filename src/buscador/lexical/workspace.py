@@ -13,7 +13,7 @@ def _record(integers: str, floats: str = "") -> np.dtype:
 
 
 # One key of a query. `plain` weighs a document that has the term, and `exact` one that has the typed form too.
-LINE = _record("key term_size form_size hash role df form_df cf", "boost plain exact")
+LINE = _record("term term_size hash kept ending ending_size role df form_df cf", "boost plain exact")
 # One line's postings in one block. A posting has the form if its byte of `plane` has `bit`.
 LIST = _record("documents count plane bit bitmap term best_code form_count")
 # A scorer's tables for one block: a float32 for each code, their running maximum, and for TF-IDF a float32 for each

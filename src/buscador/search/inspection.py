@@ -54,10 +54,11 @@ def postings(engine: Engine, text: str, limit: int | None) -> list[dict[str, Any
 def analyze(text: str, codes: Sequence[str]) -> list[dict[str, Any]]:
     """Each word of a text, as indexing would take it."""
     from buscador.storage.strings import Strings
-    from buscador.text.detection import detect_languages
-    from buscador.text.tokenizer import tokenize
+    from buscador.text.dictionary import Dictionary
+    from buscador.text.interning import tokenize
 
-    own = language(codes[detect_languages(codes, tokenize(*Strings.from_list(["", text])), lambda _: text)[0]])
+    tokens = tokenize(*Strings.from_list(["", text]))
+    own = language(codes[Dictionary(codes).analyze(tokens, lambda _: text, None).languages[0]])
     words, spans = locate_words(text)
     found = []
     for form, (start, end) in zip(map(fold, words), spans.tolist(), strict=True):

@@ -11,8 +11,9 @@ from typing import NamedTuple
 import numpy as np
 
 from buscador.lexical.block import Block
+from buscador.lexical.layout import BLOCK_DOCUMENTS
 from buscador.lexical.searcher import Searcher
-from buscador.storage.addresses import SEGMENT_DOCUMENTS, pack, unpack
+from buscador.storage.addresses import pack, unpack
 from buscador.storage.ids import build_ids
 from buscador.storage.part import Arrays
 from buscador.storage.segment import Segment
@@ -111,7 +112,7 @@ def _build_blocks(snapshot: Snapshot, segment: Segment) -> Iterator[Arrays]:
     owners, starts, ends = passages.document.tolist(), passages.start.tolist(), passages.end.tolist()
     numbers = (np.arange(len(passages)) - passages.first[passages.document]).tolist()
     names = [passage_id(ids[owner], number) for owner, number in zip(owners, numbers, strict=True)]
-    first, size = 0, SEGMENT_DOCUMENTS
+    first, size = 0, BLOCK_DOCUMENTS
     while first < len(passages):
         rows = sorted(range(first, min(first + size, len(passages))), key=names.__getitem__)
         documents = passages.document[rows].astype(np.uint16)

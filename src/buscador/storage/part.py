@@ -34,7 +34,7 @@ class PartFile:
 
 
 def write_part(path: Path, arrays: Arrays) -> PartFile:
-    """Write a new file and sync it."""
+    """Write a new file. It is durable only after `sync`."""
     layout, pieces, offset = {}, [], 0
     for name, array in arrays.items():
         layout[name] = [dtype_to_descr(array.dtype), array.shape, offset]
@@ -47,9 +47,17 @@ def write_part(path: Path, arrays: Arrays) -> PartFile:
         for piece in (head, _padding(len(head)), *pieces, bytes(ALIGNMENT)):
             file.write(piece)
             digest.update(piece)
-        file.flush()
-        os.fsync(file.fileno())
         return PartFile(path.name, file.tell(), digest.hexdigest())
+
+
+def sync(path: Path) -> None:
+    """Make a file's content, or a folder's names, durable."""
+    if os.name == "posix" or path.is_file():
+        descriptor = os.open(path, os.O_RDONLY if os.name == "posix" else os.O_RDWR)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
 
 
 def map_part(path: Path) -> mmap.mmap:

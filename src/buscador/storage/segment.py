@@ -1,4 +1,4 @@
-"""A segment: up to 65,536 documents, in the order of their ids, as a set of parts.
+"""A segment: up to 65,535 documents, in the order of their ids, as a set of parts.
 
 The parts that this package owns are `ids`; `title`, `text` and `layout` (stored strings); `fields`; `passages`;
 `origins`, whose `codes` point each document at a `[source, file]` pair in the JSON `names`; and `live`, whose `bits`

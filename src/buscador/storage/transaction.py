@@ -5,6 +5,7 @@ import re
 import secrets
 import socket
 from collections.abc import Iterator, Mapping
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
@@ -12,7 +13,7 @@ from pathlib import Path
 from buscador.cache import replace_file
 from buscador.errors import CorruptIndexError, IndexBusyError, InputError
 from buscador.storage.manifest import MANIFEST, Manifest, exists, read_manifest
-from buscador.storage.part import Arrays, PartFile, write_part
+from buscador.storage.part import Arrays, PartFile, sync, write_part
 from buscador.storage.snapshot import DERIVED, commit_name
 
 LOCK, HOLDER = "writer.lock", "writer.txt"
@@ -25,12 +26,16 @@ class Transaction:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.files: dict[str, PartFile] = {}
+        # Waiting for the disk is left to a thread of its own, so that building goes on.
+        self.disk = ThreadPoolExecutor(1)
+        self._syncs: list[Future[None]] = []
 
     def write(self, parts: Mapping[str, Arrays]) -> dict[str, str]:
         """Put some parts in one new file, and return its name for each. Many threads may call this at once."""
         arrays = {f"{kind}/{name}": array for kind, part in parts.items() for name, array in part.items()}
         file = write_part(self.folder / f"{secrets.token_hex(8)}.part", arrays)
         self.files[file.name] = file
+        self._syncs.append(self.disk.submit(sync, self.folder / file.name))
         return dict.fromkeys(parts, file.name)
 
     def described(self, manifest: Manifest) -> Manifest:
@@ -39,10 +44,12 @@ class Transaction:
         return replace(manifest, files={name: self.files.get(name) or manifest.files[name] for name in names})
 
     def commit(self, manifest: Manifest) -> None:
+        for each in self._syncs:
+            each.result()
         # The new files' names must be durable before the manifest that needs them.
-        _sync_folder(self.folder)
+        sync(self.folder)
         replace_file(self.folder / MANIFEST, replace(self.described(manifest), commit=manifest.commit + 1).to_bytes())
-        _sync_folder(self.folder)
+        sync(self.folder)
 
 
 @contextmanager
@@ -62,7 +69,9 @@ def transaction(folder: Path) -> Iterator[Transaction]:
         raise IndexBusyError(f"{folder} is being written by {holder}: try again when it ends") from None
     try:
         (folder / HOLDER).write_text(f"process {os.getpid()} on {socket.gethostname()}")
-        yield Transaction(folder)
+        turn = Transaction(folder)
+        with turn.disk:
+            yield turn
     except OSError as error:
         if error.filename is None and error.errno:
             raise OSError(error.errno, f"{error.strerror} while writing the index", str(folder)) from error
@@ -91,12 +100,3 @@ def _sweep(folder: Path) -> None:
         # Windows keeps a file that a reader has mapped; a later turn removes it.
         with suppress(OSError):
             path.unlink()
-
-
-def _sync_folder(folder: Path) -> None:
-    if os.name == "posix":
-        descriptor = os.open(folder, os.O_RDONLY)
-        try:
-            os.fsync(descriptor)
-        finally:
-            os.close(descriptor)

@@ -18,7 +18,8 @@ from buscador.text.tokenizer import UNSPACED, character_class, split_words
 DEFAULT_LANGUAGES = ("es", "en")
 # Searched by their forms alone. "xx" stands for any other language.
 UNSTEMMED = ("zh", "ja", "ko", "th", "xx")
-FORM_CHARACTERS = 128
+# So that a term fits in 255 bytes.
+FORM_CHARACTERS = 62
 STEM_MARK, STOP_MARK = ":", "!"
 
 # Accents, but for the tilde of ñ and the breve of й; Hebrew and Arabic vowel points; variation selectors.

@@ -6,18 +6,16 @@ Kernels read eight bytes at a time, so their input ends with `PADDING`.
 """
 
 import unicodedata
-from typing import NamedTuple
 
 import numpy as np
 
-from buscador.kernels import I64, U8, U32, constant, inline, inner, kernel
+from buscador.kernels import U8, U32, constant, inline, inner, kernel
 from buscador.kernels.primitives import (
     Pointer,
     address_of,
     i64,
     load64,
     pointer,
-    scramble,
     shift_right,
     store64,
     trailing_zeros,
@@ -80,7 +78,7 @@ def _alphanumeric(eight: int) -> int:
 
 
 @inline
-def _lowered(address: int, size: int) -> int:
+def lowered(address: int, size: int) -> int:
     """Up to eight bytes of a word, with its ASCII letters in lower case."""
     eight = load64(address)
     return (eight | shift_right(~eight & HIGH_BITS, 2)) & shift_right(-1, 64 - 8 * min(size, 8))
@@ -97,7 +95,7 @@ def _past_marks(text: Pointer, at: int, end: int) -> int:
 
 
 @inline
-def _next_word(text: Pointer, at: int, end: int) -> tuple[int, int, int]:
+def next_word(text: Pointer, at: int, end: int) -> tuple[int, int, int]:
     """The start and end of the first word from `at` on, and where to go on from. With none left, start >= `end`."""
     while at < end:
         eight = load64(address_of(text) + at)
@@ -131,9 +129,9 @@ def _next_word(text: Pointer, at: int, end: int) -> tuple[int, int, int]:
 
 
 @inline
-def _copy_word(source: int, size: int, target: int) -> None:
+def copy_word(source: int, size: int, target: int) -> None:
     for at in range(0, size, 8):
-        store64(target + at, _lowered(source + at, size - at))
+        store64(target + at, lowered(source + at, size - at))
     store64(target + size, 0x0A)
 
 
@@ -143,56 +141,14 @@ def _list_words(data: bytes, lines: U8, spans: U32) -> int:
     text, end = pointer(address_of(data), np.uint8), len(data) - 8
     at = size = count = 0
     while True:
-        start, stop, at = _next_word(text, at, end)
+        start, stop, at = next_word(text, at, end)
         if start >= end:
             return size
-        _copy_word(address_of(text) + start, stop - start, address_of(lines) + size)
+        copy_word(address_of(text) + start, stop - start, address_of(lines) + size)
         size += stop - start + 1
         if len(spans):
             spans[count], spans[count + 1] = start, stop
             count += 2
-
-
-@kernel
-def _intern_words(data: U8, offsets: I64, slots: I64, lines: U8, starts: U32, tokens: U32, firsts: I64) -> int:
-    """Number the words of many strings, by open addressing. Returns the count of distinct words, or -1 if too many.
-
-    A slot is two integers: the word's first eight bytes, then its size and number.
-    """
-    text, table, mask = pointer(address_of(data), np.uint8), pointer(address_of(slots), np.int64), len(slots) // 2 - 1
-    words = count = 0
-    for string in range(len(offsets) - 1):
-        at, end = offsets[string], offsets[string + 1]
-        while True:
-            start, stop, at = _next_word(text, at, end)
-            if start >= end:
-                break
-            word, size = address_of(text) + start, stop - start
-            head = digest = _lowered(word, size)
-            for part in range(8, size, 8):
-                digest = scramble(digest) ^ _lowered(word + part, size - part)
-            slot = shift_right(scramble(digest), 32) & mask
-            while table[2 * slot]:
-                if table[2 * slot] == head and table[2 * slot + 1] >> 32 == size:
-                    part = 8
-                    if size > 8:
-                        known = address_of(lines) + i64(starts[table[2 * slot + 1] & 0xFFFFFFFF])
-                        while part < size and _lowered(known + part, size - part) == _lowered(word + part, size - part):
-                            part += 8
-                    if part >= size:
-                        break
-                slot = slot + 1 & mask
-            if not table[2 * slot]:
-                if words + 1 == len(starts):
-                    return -1
-                _copy_word(word, size, address_of(lines) + i64(starts[words]))
-                starts[words + 1] = i64(starts[words]) + size + 1
-                table[2 * slot], table[2 * slot + 1] = head, size << 32 | words
-                words += 1
-            pointer(address_of(tokens), np.uint32)[count] = table[2 * slot + 1]
-            count += 1
-        firsts[string + 1] = count
-    return words
 
 
 _NO_SPANS = np.empty(0, np.uint32)
@@ -214,25 +170,3 @@ def locate_words(text: str) -> tuple[list[str], np.ndarray]:
         data = np.frombuffer(text.encode("utf-8", "replace"), np.uint8)
         spans = np.flatnonzero(data & 0xC0 != 0x80).searchsorted(spans)
     return words, spans.reshape(-1, 2)
-
-
-class Tokens(NamedTuple):
-    """Strings as numbers: string `i` is `[words[n] for n in numbers[firsts[i] : firsts[i + 1]]]`."""
-
-    words: list[str]
-    numbers: np.ndarray
-    firsts: np.ndarray
-
-
-def tokenize(data: np.ndarray, offsets: np.ndarray) -> Tokens:
-    """Cut the strings `data[offsets[i] : offsets[i + 1]]`. `data` ends with `PADDING`."""
-    lines = np.empty(3 * len(data) + len(offsets), np.uint8)
-    numbers = np.empty(len(data) // 2 + len(offsets), np.uint32)
-    firsts = np.zeros(len(offsets), np.int64)
-    room = 1 << min(max(len(data) // 16, 64).bit_length(), 17)
-    while True:
-        slots, starts = np.zeros(4 * room, np.int64), np.zeros(room, np.uint32)
-        count = _intern_words(data, offsets, slots, lines, starts, numbers, firsts)
-        if count >= 0:
-            return Tokens(str(lines.data[: starts[count]], "utf-8").split(), numbers[: firsts[-1]], firsts)
-        room *= 4
