@@ -33,6 +33,15 @@ def _declared(_: object, __: object, given: tuple[str, ...]) -> dict[str, str]:
 @click.option("--passage-overlap", type=int)
 @click.option("--dense/--no-dense", default=None, help="Add vectors, for dense and hybrid search.")
 @click.option("--model", metavar="NAME", help="The encoder: a hub name or a folder. Implies --dense.")
+@click.option("--revision", help="The encoder's branch, tag or commit.  [default: the latest]")
+@click.option("--layer", type=int, help="Take vectors from this layer of the encoder.  [default: the last]")
+@click.option("--pooling", metavar="HOW", help="cls, mean or max.  [default: the model's own, else mean]")
+@click.option("--query-prefix", metavar="TEXT", help="[default: the model's own]")
+@click.option("--passage-prefix", metavar="TEXT", help="[default: the model's own]")
+@click.option("--precision", metavar="P", help="float32 runs the encoder in sentence-transformers.  [default: auto]")
+@click.option("--metric", metavar="M", help="cosine, ip or l2.  [default: the model's own]")
+@click.option("--dimension", type=int, help="Keep the documents' own `vector` fields, of this size, with no model.")
+@click.option("--reranker", metavar="NAME", help="The cross-encoder that --rerank uses on this index.")
 @device_option
 @threads_option
 @click.option("--rebuild", is_flag=True, help="Build everything again, which lets settings change.")

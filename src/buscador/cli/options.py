@@ -31,7 +31,9 @@ index_option = click.option(
 )
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 threads_option = click.option("--threads", type=click.IntRange(1), help="[default: the cores, up to 8]")
-device_option = click.option("--device", type=click.Choice(["auto", "cpu", "gpu"]), help="Where vectors are worked on.")
+device_option = click.option(
+    "--device", metavar="D", help="For vectors: auto, cpu, gpu, cuda:N or mps.  [default: auto]"
+)
 
 # Each is named after a field of SearchOptions, and is None when left out.
 _RANKING = [
@@ -50,6 +52,13 @@ _RANKING = [
     click.option("--b", type=float, help="BM25's length normalisation.  [default: 0.75]"),
     click.option("--mu", type=float, help="Dirichlet smoothing of ql.  [default: 1000]"),
     click.option("--sublinear/--no-sublinear", default=None, help="TF-IDF with 1 + log10(tf)."),
+    click.option("--exact/--no-exact", default=None, help="Compare with every vector, however many there are."),
+    click.option("--fusion", metavar="HOW", help="Hybrid: zscore, minmax, rrf or sum.  [default: zscore]"),
+    click.option("--dense-weight", type=float, help="Hybrid.  [default: 0.6]"),
+    click.option("--lexical-weight", type=float, help="Hybrid.  [default: 0.4]"),
+    click.option("--boost-field", metavar="F", help="Hybrid: favour high values of a number or a date."),
+    click.option("--boost-weight", type=float, help="Below 0, favour low values.  [default: 0.1]"),
+    click.option("--rerank-depth", type=int, help="How many hits --rerank reads.  [default: 20]"),
 ]
 
 

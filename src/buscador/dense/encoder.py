@@ -1,29 +1,28 @@
 """Texts to vectors."""
 
-import math
 import re
-import threading
 import unicodedata
-from collections.abc import Callable, Iterator, Sequence
-from functools import lru_cache
-from itertools import pairwise
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
-from buscador.dense.devices import chosen_device, cores, encoding_device
-from buscador.dense.models import MULTILINGUAL, Model, find_model, prefixes
-from buscador.dense.network import Network
-from buscador.errors import InputError
+from buscador.dense.devices import cores, encoding_device
+from buscador.dense.models import MULTILINGUAL, find_model, prefixes
+from buscador.dense.network import Network, shared
 
 _INVISIBLE = re.compile("[\x00\xad\u200b\ufeff\ud800-\udfff]")
-_loading = threading.Lock()
 
 
 def plain(text: str) -> str:
     """A text as a model saw them in training: composed accents, single spaces, nothing invisible."""
     return " ".join(unicodedata.normalize("NFC", _INVISIBLE.sub("", text)).split())
+
+
+def passage_text(title: str, text: str) -> str:
+    """What a model reads of a passage: its document's title too, unless the passage starts with that."""
+    title, text = plain(title), plain(text)
+    return text if text.startswith(title) else f"{title} {text}".strip()
 
 
 def unit_rows(vectors: np.ndarray) -> np.ndarray:
@@ -59,7 +58,7 @@ class Encoder(Network):
         step = self.batch_size(threads) if len(texts) > 64 else 64
         for base in range(0, len(texts), step):
             batch = [plain(text).removeprefix(prefix) for text in texts[base : base + step]]
-            owners, windows, encodings = zip(*self._windows(batch, prefix), strict=True)
+            owners, windows, encodings = zip(*self.windows(batch, prefix), strict=True)
             rows = self.run(windows, encodings, prefix, threads)
             rows = unit_rows(rows) if self.card["normalized"] else rows
             edges = np.searchsorted(owners, np.arange(len(batch) + 1))
@@ -76,25 +75,6 @@ class Encoder(Network):
         """How many passages keep the device busy for a second or two."""
         return 64 * (threads or cores()) if encoding_device(self.device)[0] == "cpu" else 8192
 
-    def _windows(self, texts: Sequence[str], prefix: str) -> Iterator[tuple[int, str, Any]]:
-        """The position, text and tokens of each piece that the model can read whole."""
-        # The head of a very long text is enough to show that it doesn't fit.
-        heads = [prefix + text[: 64 * self.max_tokens] for text in texts]
-        encodings = self.tokenizer.encode_batch_fast(heads) if len(heads) > 1 else [self.tokenizer.encode(heads[0])]
-        for owner, (text, encoding) in enumerate(zip(texts, encodings, strict=True)):
-            if len(encoding) <= self.max_tokens and len(text) <= 64 * self.max_tokens:
-                yield owner, text, encoding
-                continue
-            room = self.max_tokens - len(self.tokenizer.encode(prefix)) - 8
-            if room < 8:
-                raise InputError(f"the prefix {prefix[:40]!r} leaves {self.model.name} no room for text: shorten it")
-            [starts] = self.token_starts([text])
-            size = math.ceil(len(starts) / math.ceil(len(starts) / room)) if len(starts) else 1
-            for start, end in pairwise([0, *starts[size::size].tolist(), len(text)]):
-                encoding = self.tokenizer.encode(prefix + text[start:end].strip())
-                encoding.truncate(self.max_tokens)  # The margin of 8 makes this a safeguard only.
-                yield owner, text[start:end].strip(), encoding
-
 
 def load_encoder(
     name: str | Path = MULTILINGUAL,
@@ -106,10 +86,4 @@ def load_encoder(
     precision: str = "auto",
 ) -> Encoder:
     """An encoder from the hub or a folder, shared within the process. `encoder.model` has its exact revision."""
-    with _loading:
-        return _shared(find_model(name, revision, layer, pooling), chosen_device(device), precision)
-
-
-@lru_cache(maxsize=4)
-def _shared(model: Model, device: str, precision: str) -> Encoder:
-    return Encoder(model, device, precision)
+    return shared(Encoder, find_model(name, revision, layer, pooling), device, precision)

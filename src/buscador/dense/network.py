@@ -1,14 +1,16 @@
 """A model ready to run: its cached export on the CPU, or the original on a GPU."""
 
 import json
+import math
 import os
 import shutil
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import cached_property
+from functools import cached_property, lru_cache
+from itertools import pairwise
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 import xxhash
@@ -93,6 +95,31 @@ class Network:
                 found[number].append(np.array([offset for offset, _ in encoding.offsets], np.int64) + start)
         return [np.concatenate(starts) for starts in found]
 
+    def windows(
+        self, texts: Sequence[str], prefix: str = "", query: str | None = None
+    ) -> Iterator[tuple[int, str, Any]]:
+        """The owner, text and tokens of each piece that the model can read whole, after a prefix or a query."""
+
+        def framed(text: str) -> Any:
+            return prefix + text if query is None else (query, text)
+
+        longest = 64 * self.max_tokens  # characters: enough of a text to show that it doesn't fit
+        heads = [framed(text[:longest]) for text in texts]
+        for owner, (text, encoding) in enumerate(zip(texts, self.tokenizer.encode_batch_fast(heads), strict=True)):
+            if len(encoding) <= self.max_tokens and len(text) <= longest:
+                yield owner, text, encoding
+                continue
+            # A word that is cut in two may take a few more tokens.
+            room = self.max_tokens - len(self.tokenizer.encode_batch_fast([framed("")])[0]) - 8
+            if room < 8:
+                raise InputError(f"the prefix {prefix[:40]!r} leaves {self.model.name} no room for text: shorten it")
+            [starts] = self.token_starts([text])
+            size = math.ceil(len(starts) / math.ceil(len(starts) / room)) if len(starts) else 1
+            for start, end in pairwise([0, *starts[size::size].tolist(), len(text)]):
+                [encoding] = self.tokenizer.encode_batch_fast([framed(piece := text[start:end].strip())])
+                encoding.truncate(self.max_tokens)
+                yield owner, piece, encoding
+
     def run(
         self, inputs: Sequence[Any], encodings: Sequence[Any], prefix: str = "", threads: int | None = None
     ) -> np.ndarray:
@@ -122,3 +149,14 @@ class Network:
             raise
         except Exception as error:  # tokenizers and onnxruntime raise plain exceptions.
             raise BuscadorError(f"the exported model in {self.folder} can't be read: delete that folder") from error
+
+
+Kind = TypeVar("Kind", bound=Network)
+_loading = threading.Lock()
+_kept = lru_cache(maxsize=6)(lambda kind, *arguments: kind(*arguments))
+
+
+def shared(kind: type[Kind], model: Model, device: str | None = None, precision: str = "auto") -> Kind:
+    """One copy of a model serves all the indexes and threads of a process."""
+    with _loading:
+        return _kept(kind, model, chosen_device(device), precision)

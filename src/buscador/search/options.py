@@ -11,6 +11,7 @@ from buscador.errors import InputError, LimitError
 LEXICAL_RANKS = ("bm25", "tfidf", "ql", "boolean")
 RANKS = (*LEXICAL_RANKS, "dense", "hybrid")
 UNITS = ("document", "passage")
+FUSIONS = ("zscore", "minmax", "rrf", "sum")
 
 
 class SearchOptions(NamedTuple):
@@ -32,11 +33,31 @@ class SearchOptions(NamedTuple):
     expand_terms: int = 10
     expand_weight: float = 0.5
     """The share of the query's weight that goes to the added words."""
+    vector: Any = None
+    """The query's own vector, for the dense side to use instead of its text."""
+    exact: bool = False
+    """Compare the query with every vector, however many there are."""
+    fusion: str = "zscore"
+    fusion_depth: int = 100
+    dense_weight: float = 0.6
+    lexical_weight: float = 0.4
+    boost_field: str = ""
+    """A number or a date that hybrid search takes as a third signal."""
+    boost_weight: float = 0.1
+    """Below 0, smaller values are better."""
     rerank: bool = False
+    rerank_depth: int = 20
+    rerank_weight: float = 0.6
+    """The cross-encoder's share of a reranked score. The rest is the first ranking's."""
     explain: bool = False
 
 
-_CHOICES: dict[str, tuple[object, ...]] = {"rank": RANKS, "unit": UNITS, "syntax": (False, True, "auto")}
+_CHOICES: dict[str, tuple[object, ...]] = {
+    "rank": RANKS,
+    "unit": UNITS,
+    "fusion": FUSIONS,
+    "syntax": (False, True, "auto"),
+}
 _RANGES: dict[str, tuple[float, float]] = {
     "k": (1, limits.HITS),
     "offset": (0, limits.HITS),
@@ -46,6 +67,12 @@ _RANGES: dict[str, tuple[float, float]] = {
     "expand_documents": (1, 1000),
     "expand_terms": (1, 1000),
     "expand_weight": (0, 1),
+    "fusion_depth": (1, 10_000),
+    "dense_weight": (0, 1000),
+    "lexical_weight": (0, 1000),
+    "boost_weight": (-1000, 1000),
+    "rerank_depth": (1, 1000),
+    "rerank_weight": (0, 1),
 }
 _KINDS = {name: type(default) for name, default in SearchOptions._field_defaults.items()}
 
@@ -65,6 +92,8 @@ def checked(options: Mapping[str, Any]) -> dict[str, Any]:
                 raise InputError(f"unknown {name} {value!r}: choose one of {', '.join(map(str, _CHOICES[name]))}")
         elif _KINDS[name] is bool and value not in (False, True):
             raise InputError(f"{name} is true or false, not {value!r}")
+        elif _KINDS[name] is str and not isinstance(value, str):
+            raise InputError(f"{name} is a field's name, not {value!r}")
         kept[name] = value
     return kept
 

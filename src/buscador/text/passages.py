@@ -1,8 +1,8 @@
 """Passages: the spans that a document's text is cut into, each with its page and heading.
 
-The `passages` part holds `documents` (their number) and, unless each document is one plain passage:
-`first` (each document's first row, then the number of rows); `start` and `end` (character offsets);
-`page` (from 1; 0 for none); `heading` (from 1; 0 for none), which points into `heading_ends` and `heading_bytes`.
+The `passages` part holds `documents`, their number. Most are often one plain passage, and take no room. For the rest
+it holds `cut` (their numbers), `counts` (of their passages) and, for each of those passages, `start` and `end`
+(character offsets), `page` and `heading` (from 1; 0 for none), which points into `heading_ends` and `heading_bytes`.
 A document's passages cover its text, and none crosses a page.
 """
 
@@ -65,23 +65,40 @@ class Passages:
     def __init__(self, arrays: Mapping[str, np.ndarray]) -> None:
         self._arrays = arrays
         self.documents = int(arrays["documents"][0])
-        self.whole = "first" not in arrays  # row i is all of document i
+        self._cut, self._counts = (arrays.get(name, np.empty(0, np.uint32)) for name in ("cut", "counts"))
 
     def __len__(self) -> int:
-        return self.documents if self.whole else len(self._arrays["start"])
+        return self.documents - len(self._cut) + len(self._arrays.get("start", ()))
 
     @cached_property
     def first(self) -> np.ndarray:
-        return np.arange(self.documents + 1, dtype=np.uint32) if self.whole else self._arrays["first"]
+        """Each document's first row, then the number of rows."""
+        counts = np.ones(self.documents + 1, np.uint32)
+        counts[0], counts[self._cut + 1] = 0, self._counts
+        return counts.cumsum(dtype=np.uint32)
+
+    @cached_property
+    def _stored_rows(self) -> np.ndarray:
+        before = self._counts.cumsum(dtype=np.int64) - self._counts
+        return np.repeat(self.first[self._cut] - before, self._counts) + np.arange(self._counts.sum(dtype=np.int64))
+
+    def _column(self, name: str, plain: int) -> np.ndarray:
+        column = np.full(len(self), plain, np.uint32)
+        column[self._stored_rows] = self._arrays.get(name, plain)
+        return column
+
+    def _value(self, name: str, row: int) -> int:
+        at = int(self._stored_rows.searchsorted(row))
+        return int(self._arrays[name][at]) if at < len(self._stored_rows) and self._stored_rows[at] == row else 0
 
     @cached_property
     def start(self) -> np.ndarray:
-        return np.zeros(self.documents, np.uint32) if self.whole else self._arrays["start"]
+        return self._column("start", 0)
 
     @cached_property
     def end(self) -> np.ndarray:
         """Where each passage ends, or `TO_THE_END` for a text that was not cut."""
-        return np.full(self.documents, TO_THE_END, np.uint32) if self.whole else self._arrays["end"]
+        return self._column("end", TO_THE_END)
 
     @cached_property
     def document(self) -> np.ndarray:
@@ -89,10 +106,10 @@ class Passages:
         return np.repeat(np.arange(self.documents, dtype=np.uint32), np.diff(self.first))
 
     def page(self, row: int) -> int | None:
-        return None if self.whole else int(self._arrays["page"][row]) or None
+        return self._value("page", row) or None
 
     def heading(self, row: int) -> str | None:
-        number = 0 if self.whole else int(self._arrays["heading"][row])
+        number = self._value("heading", row)
         if not number:
             return None
         start, end = self._arrays["heading_ends"][number - 1 : number + 1]
@@ -100,42 +117,43 @@ class Passages:
 
 
 def cut_passages(
-    table: "pa.Table", chunking: Chunking, tokenize: Tokenize | None = None, embed: Embed | None = None
+    table: "pa.Table",
+    chunking: Chunking,
+    tokenize: Tokenize | None = None,
+    embed: Embed | None = None,
+    whole: np.ndarray | None = None,
 ) -> dict[str, np.ndarray]:
     """The `passages` part of a table with the columns `text` and, optionally, `layout`.
 
     `tokenize` gives the character offset of each token of some texts. `embed` gives vectors for `topic`.
+    `whole` marks documents that must not be cut.
     """
-    counts = np.ones(table.num_rows, np.int64)
-    documents: list[int] = []
+    counts: dict[int, int] = {}
     rows: list[tuple[int, int, int, int]] = []
     headings = {"": 0}
-    for batch in _candidates(table, chunking, by_words=tokenize is None):
+    for batch in _candidates(table, chunking, tokenize is None, whole):
         tokens = (tokenize or word_starts)([text for _, text, _ in batch])
         for (document, text, layout), starts in zip(batch, tokens, strict=True):
             cut = list(_cut_document(text, json.loads(layout) if layout else {}, starts, chunking, embed))
             if cut != [(0, len(text), 0, "")]:
                 counts[document] = len(cut)
-                documents.append(document)
                 rows += [(*place, headings.setdefault(name, len(headings))) for *place, name in cut]
     part = {"documents": np.array([table.num_rows], np.uint32)}
-    if not documents:
+    if not counts:
         return part
-    was_cut = np.zeros(table.num_rows, bool)
-    was_cut[documents] = True
-    columns = np.zeros((4, counts.sum()), np.uint32)
-    columns[1] = TO_THE_END
-    columns[:, np.repeat(was_cut, counts)] = np.array(rows, np.uint32).T
     names = [name.encode(errors="replace") for name in headings]
     return part | {
-        "first": np.append(0, counts.cumsum()).astype(np.uint32),
-        **dict(zip(("start", "end", "page", "heading"), columns, strict=True)),
+        "cut": np.array(list(counts), np.uint32),
+        "counts": np.array(list(counts.values()), np.uint32),
+        **dict(zip(("start", "end", "page", "heading"), np.array(rows, np.uint32).T.copy(), strict=True)),
         "heading_ends": np.cumsum([*map(len, names)], dtype=np.uint32),
         "heading_bytes": np.frombuffer(b"".join(names), np.uint8),
     }
 
 
-def _candidates(table: "pa.Table", chunking: Chunking, by_words: bool) -> Iterator[list[tuple[int, str, str | None]]]:
+def _candidates(
+    table: "pa.Table", chunking: Chunking, by_words: bool, whole: np.ndarray | None
+) -> Iterator[list[tuple[int, str, str | None]]]:
     """Batches of (document, text, layout), leaving out the texts that are surely one plain passage."""
     base, batch, size = 0, [], 0
     for records in table.select([name for name in ("text", "layout") if name in table.column_names]).to_batches():
@@ -144,6 +162,8 @@ def _candidates(table: "pa.Table", chunking: Chunking, by_words: bool) -> Iterat
         wanted = _may_exceed(texts, 0 if chunking.strategy == "topic" else chunking.size, by_words)
         if layouts is not None:
             wanted |= _may_exceed(layouts, 0, by_words=False)
+        if whole is not None:
+            wanted &= ~whole[base : base + len(texts)]
         for row in np.flatnonzero(wanted).tolist():
             text = texts[row].as_py() or ""
             batch.append((base + row, text, None if layouts is None else layouts[row].as_py()))

@@ -1,0 +1,1 @@
+"""From several lists of scores to one order: fusion and reranking."""
