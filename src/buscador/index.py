@@ -3,7 +3,7 @@
 import os
 import threading
 import warnings
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import fields as dataclass_fields
 from dataclasses import replace
@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from buscador.evaluation.run import Run
     from buscador.indexing.sync import Summary
     from buscador.indexing.writer import Writer
+    from buscador.storage.segment import Segment
 
 FilePath = str | os.PathLike[str]
 Advance = Callable[[int], object]
@@ -44,8 +45,14 @@ class Index:
         return index
 
     @classmethod
-    def open(cls, path: FilePath, *, encoder: Any = None, device: str | None = None) -> Self:
-        return cls(Snapshot.open(Path(path).absolute()), encoder, device)
+    def open(cls, path: FilePath, *, model: str | None = None, encoder: Any = None, device: str | None = None) -> Self:
+        """A `model` or `encoder` must be the one that made the index's vectors."""
+        snapshot, encoder = Snapshot.open(Path(path).absolute()), encoder or model
+        if encoder and snapshot.manifest.settings["dense"]:
+            from buscador.dense.space import Space
+
+            Space(snapshot.manifest.settings["dense"], encoder).check()
+        return cls(snapshot, encoder, device)
 
     @classmethod
     def build(cls, path: FilePath, sources: FilePath | Iterable[FilePath], **options: Any) -> "Summary":
@@ -110,6 +117,11 @@ class Index:
 
         with self._writing() as writer:
             return drop_source(writer, Path(source))
+
+    def set_field(self, name: str, values: Callable[["Segment"], Sequence[Any]], type: str = "string") -> None:
+        """Write a field in one commit, touching nothing else. `values` gives one for each document of a segment."""
+        with self._writing() as writer:
+            writer.set_field(name, values, type)
 
     def merge(self) -> None:
         """Pack the index into as few segments as it fits in, with no deleted text left. Results don't change."""
@@ -200,7 +212,11 @@ class Index:
     def info(self) -> dict[str, Any]:
         from buscador.search.inspection import describe
 
-        return describe(self.snapshot)
+        if not self.snapshot.manifest.settings["dense"]:
+            return describe(self.snapshot)
+        from buscador.search.semantic import describe_device
+
+        return describe(self.snapshot) | describe_device(self.engine)
 
     def postings(self, text: str, limit: int | None = None) -> list[dict[str, Any]]:
         """Each term of a text with its df, and its frequency in each document that has it."""

@@ -40,7 +40,7 @@ def open_writer(
         given = {name: value for name, value in choices.items() if value is not None}
         asked = Choices(**{n: given[n] for n in given.keys() & own}, vectors={n: given[n] for n in given.keys() - own})
         stored = snapshot.manifest.settings
-        settings = settle(asked, stored, rebuild)
+        settings = settle(asked, stored, rebuild, means.get("encoder"))
         writer.manifest = replace(snapshot.manifest, settings=settings, fields=_retyped(snapshot.manifest, settings))
         writer.stale = rebuild or settings["dense"] != stored.get("dense")
     if damaged:

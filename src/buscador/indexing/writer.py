@@ -1,7 +1,7 @@
 """The changes of one commit: documents added and deleted, then segments merged."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -50,6 +50,7 @@ class Writer:
         self.notices: list[str] = []
         self.added = self.replaced = 0
         self._live: dict[Segment, np.ndarray] = {}
+        self._parts: dict[Segment, dict[str, str]] = {}
 
     def live(self, segment: Segment) -> np.ndarray:
         return self._live.get(segment, segment.live)
@@ -75,7 +76,7 @@ class Writer:
         path, declared = self.path_of(source), self.manifest.settings["declared"]
         for batch in batches:
             if "vector" in batch.column_names and not self.manifest.settings["dense"]:
-                raise InputError("the documents bring vectors, but the index has none: create it with dense=True")
+                raise InputError("the documents bring vectors, but the index has none: create it with dimension=N")
             fields = settle_types(batch, self.manifest.fields, declared, report, path)
             self.manifest = replace(self.manifest, fields=fields)
             yield batch.append_column("source", string_array([source]).take(number_array(np.zeros(len(batch), "i1"))))
@@ -98,7 +99,7 @@ class Writer:
             from buscador.indexing.vectors import Vectorizer
 
             vectorizer = Vectorizer(
-                settings["dense"], self.transaction.folder, self.segments, means.encoder, means.device
+                settings["dense"], self.transaction.folder, self.segments, means.encoder, means.device, means.threads
             )
         blocks, chunking = BlockBuilder(settings["languages"]), Chunking(**settings["chunking"])
         return SegmentBuilder(self.transaction, self.snapshot, blocks, chunking, vectorizer, means.advance)
@@ -138,11 +139,10 @@ class Writer:
             self._merge(self.merge_all)
         entries = []
         for segment in self.segments:
-            entry = self._entry(segment)
+            parts = segment.entry.parts | self._parts.get(segment, {})
             if segment in self._live:
-                live = self.transaction.write({"live": {"bits": pack([self._live[segment]])[0]}})
-                entry = replace(entry, parts=entry.parts | live)
-            entries.append(entry)
+                parts |= self.transaction.write({"live": {"bits": pack([self._live[segment]])[0]}})
+            entries.append(replace(self._entry(segment), parts=parts))
         manifest = replace(self.manifest, segments=tuple(entries))
         if self.stale or manifest != self.snapshot.manifest or not exists(self.transaction.folder):
             self.transaction.commit(manifest)
@@ -218,6 +218,25 @@ class Writer:
 
         self._build(tables())
         self.segments[:] = [segment for segment in self.segments if segment not in segments]
+
+    def set_field(self, name: str, values: Callable[[Segment], Sequence[Any]], kind: str) -> None:
+        """Replace each segment's `fields` part. The writer must hold no other change."""
+        import pyarrow as pa
+
+        from buscador.formats.columns import string_array
+        from buscador.sources.field_types import parse_type
+        from buscador.sources.raw import PREFIX, to_raw
+        from buscador.storage.fields import build_fields
+
+        if not name or name.lower() in ("id", "title", "text"):
+            raise InputError(f"a field can't be named {name!r}: choose another name")
+        self.manifest = replace(self.manifest, fields=self.manifest.fields | {name: str(parse_type(kind))})
+        for segment in self.segments:
+            column = string_array([to_raw(value) for value in values(segment)])
+            if len(column) != segment.documents:
+                raise InputError(f"{len(column):,} values of {name!r} for a segment of {segment.documents:,} documents")
+            fields = build_fields(pa.table(segment.fields.columns() | {PREFIX + name: column}))
+            self._parts[segment] = self.transaction.write({"fields": fields})
 
     def delete(self, ids: Iterable[str]) -> list[tuple[Segment, np.ndarray]]:
         """Returns the documents that were found."""
