@@ -26,3 +26,5 @@ HTTP_FILTER_VALUES = 1024
 HTTP_ANSWER_CHARACTERS = 128 << 20
 HTTP_QUEUED_READS = 256
 HTTP_QUEUED_WRITES = 16
+CLASSES = 1000  # Of a classifier.
+RBF_TEXTS = 20_000  # To train an RBF SVM, whose kernel grows with their square.
