@@ -4,7 +4,7 @@ import json
 import pytest
 
 from buscador import Index, InputError, evaluate
-from buscador.experiments import run_experiment
+from buscador.experiments import find_collection, run_experiment
 
 FILES = {
     "texts/a.txt": "Compra de máquinas industriales",
@@ -42,6 +42,17 @@ def test_the_index_is_reused_and_follows_the_files(folder):
 
 def test_topics_and_judgments_beside_the_texts_are_not_indexed(folder):
     assert len(run_experiment(folder({name.removeprefix("texts/"): text for name, text in FILES.items()})).index) == 3
+
+
+@pytest.mark.parametrize("judged", ["a.txt", "a.txt#p2"])
+def test_passages_meet_judgments_of_either_unit(folder, judged):
+    home = folder(
+        {**FILES, "texts/a.txt": "Otra compra muy distinta. Compra de máquinas hoy.", "qrels.txt": f"1 0 {judged} 1"}
+    )
+    collection = find_collection(home, documents=[home / "texts"])
+    run = run_experiment(collection, "bm25", "AP", building={"passage_size": 4}, unit="passage").comparison["bm25"]
+    assert run.mean["AP"] == 1
+    assert len(run.run["1"]) == 2 + ("#" in judged)
 
 
 def test_smart_ids_padded_with_zeros(folder):

@@ -51,6 +51,6 @@ def test_the_sample_gains_from_vectors_which_are_made_once():
     first = run_experiment(collection, ["bm25", "dense", "hybrid"], "nDCG@10")
     assert first.comparison.contrasts["hybrid"]["nDCG@10"].difference > 0.05
     assert run_experiment(collection, "dense").index.info()["commit"] == first.index.info()["commit"]
-    tuning = tune(first.index, collection.topics, collection.qrels, k1=1.2, b=0.75)
+    tuning = tune(first.index, collection.topics, collection.qrels, k1=1.2, b=0.75, expand=False)
     assert {"fusion", "dense_weight"} <= tuning.options.keys()
     assert tuning.fitted >= tuning.baseline

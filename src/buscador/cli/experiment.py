@@ -8,7 +8,7 @@ from buscador.cli.studies import several_rankings, topic_field_option
 from buscador.cli.terminal import notice, progress
 
 _FINDING = ("documents", "topics", "qrels", "split", "topic_fields")
-_BUILDING = ("lang", "model", "id_field", "text_fields")
+_BUILDING = ("lang", "model", "id_field", "text_fields", "chunking", "passage_size", "passage_overlap")
 
 
 @click.command(short_help="Index a test collection, run rankings on it and compare them.")
@@ -26,6 +26,9 @@ _BUILDING = ("lang", "model", "id_field", "text_fields")
 @click.option("--model", metavar="NAME", help="The encoder, for dense and hybrid.")
 @click.option("--id-field", metavar="F", help="The field that holds a document's id.")
 @click.option("--text-field", "text_fields", metavar="F", multiple=True, help="A field of the documents to search.")
+@click.option("--chunking", metavar="HOW", help="How passages are cut, as in `buscador index`.")
+@click.option("--passage-size", type=int, help="As in `buscador index`.")
+@click.option("--passage-overlap", type=int, help="As in `buscador index`.")
 @click.option("-i", "--index", metavar="INDEX", help="Where to keep the index.  [default: in the cache folder]")
 @threads_option
 @device_option

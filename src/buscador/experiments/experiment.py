@@ -11,7 +11,7 @@ from typing import Any
 
 from buscador.cache import cache_folder
 from buscador.errors import InputError
-from buscador.evaluation import Comparison, compare
+from buscador.evaluation import Comparison, Run, compare, read_run
 from buscador.evaluation.ids import escape
 from buscador.evaluation.matching import examples
 from buscador.evaluation.output import replacing
@@ -30,6 +30,7 @@ Progress = Callable[[str, float | None], AbstractContextManager[Callable[[float]
 
 DEFAULT_RANKINGS = ("bm25", "tfidf", "ql")
 _WIDEST_PADDING = 8
+_PASSAGE = re.compile(r"#p\d+\Z")
 
 
 def no_progress(label: str, total: float | None) -> AbstractContextManager[Callable[[float], object]]:
@@ -104,7 +105,7 @@ def run_experiment(
     chosen, parsed = parse_rankings(rankings or DEFAULT_RANKINGS, {**shared, "k": k}), parse_measures(measures)
     if not isinstance(collection, Collection):
         collection = find_collection(collection)
-    building = {name: value for name, value in (building or {}).items() if value}
+    building = {name: value for name, value in (building or {}).items() if value not in (None, ())}
     sources = [str(source.resolve()) for source in collection.documents]
     path = Path(
         index or cache_folder() / "experiments" / _key([sources, building, installed("buscador"), Manifest({}).format])
@@ -129,12 +130,17 @@ def run_experiment(
         raise InputError(f"{name} wasn't indexed, so the figures would be wrong: {cause}")
     built = Index.open(path, device=device)
     unread = [f"{len(summary.skipped)} files were not indexed ({examples(summary.skipped)})."] * bool(summary.skipped)
-    absent = _absent(collection, built) if all(each.get("unit") != "passage" for each in chosen.values()) else []
+    judges_passages = any(
+        _PASSAGE.search(name) and name not in built for grades in collection.qrels.values() for name in grades
+    )
+    absent = [] if judges_passages else _absent(collection, built)
 
     runs = {}
     for name, ranking in chosen.items():
         with progress(name, len(collection.topics)) as advance:
             runs[name] = built.run(collection.topics, threads=threads, advance=advance, **ranking)
+        if built.engine.options(ranking).unit == "passage" and not judges_passages:
+            runs[name] = _by_best_passage(runs[name])
     comparison = compare(collection.qrels, runs, parsed)
     comparison.notices = list(
         dict.fromkeys([*collection.notices, *summary.notices, *unread, *absent, *comparison.notices])
@@ -148,6 +154,13 @@ def run_experiment(
         measures=list(map(str, parsed)),
     )
     return Experiment(collection, built, comparison, record)
+
+
+def _by_best_passage(run: Run) -> Run:
+    """Each document with the score of its best passage (MaxP), for judgments that name documents."""
+    return read_run(
+        {topic: {_PASSAGE.sub("", name): score for name, score in reversed(run[topic].items())} for topic in run}
+    )
 
 
 def _check_place(path: Path, sources: Sequence[str]) -> None:

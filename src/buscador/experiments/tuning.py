@@ -29,7 +29,8 @@ STAGES: dict[str, list[Grid]] = {
     "bm25": [_BM25, _EXPANSION],
     "tfidf": [{"sublinear": (False, True)}, _EXPANSION],
     "ql": [{"mu": (50, 100, 250, 500, 1000, 2000, 4000)}, _EXPANSION],
-    "hybrid": [_FUSION, _BM25],
+    "dense": [_EXPANSION],
+    "hybrid": [_FUSION, _BM25, _EXPANSION],
 }
 _DEPTH = 1000
 
