@@ -72,9 +72,9 @@ def test_a_large_shuffled_run(file):
     rng = random.Random(0)
     lines = [(str(topic), f"doc{number}", rng.randrange(50)) for topic in range(90) for number in range(1000)]
     rng.shuffle(lines)
-    text = "".join(f"{topic} Q0 {name} 0 {score} a-long-tag\n" for topic, name, score in lines)
+    text = "".join(f"{topic} Q0 {name} 0 {score}.000000 a-rather-long-tag\n" for topic, name, score in lines)
     run = read_run(file(gzip.compress(text.encode(), 1)))
-    assert run.name == "a-long-tag"
+    assert run.name == "a-rather-long-tag"
     assert not isinstance(run.ids, list)
     assert rows(run) == rows(read_run(lines))
 

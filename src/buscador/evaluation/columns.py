@@ -16,9 +16,10 @@ from buscador.evaluation.ids import unescape
 from buscador.evaluation.run import Run, listed_twice
 from buscador.formats.columns import number_array, string_array
 
-# Small enough for a batch's hash table to stay in the processor's cache.
-BATCH_ROWS = 1 << 14
-_THREADS = usable_threads()
+# Large enough that threads seldom meet on the GIL, and small enough to number a batch's topics in 16 bits.
+BATCH_ROWS = 1 << 16
+# One thread reads the file, and it can keep no more than these busy.
+_THREADS = min(usable_threads(), 4)
 _NAMES = ["topic", "Q0", "id", "rank", "score", "tag"]
 _TYPES = {"topic": pa.string(), "id": pa.string(), "score": pa.float64()}
 _Item = TypeVar("_Item")
@@ -158,7 +159,7 @@ def _in_rank_order(owner: np.ndarray, ids: pa.Array, scores: np.ndarray) -> pa.A
     same_topic = owner[1:] == owner[:-1]
     if (same_topic & (scores[1:] > scores[:-1])).any():
         order = np.argsort(-scores)
-        # A batch has at most BATCH_ROWS topics, and numpy sorts 16-bit keys by radix.
+        # numpy sorts 16-bit keys by radix.
         order = order[np.argsort((owner - owner[0]).astype(np.uint16)[order], kind="stable")]
         scores[:], ids = scores[order], ids.take(number_array(order))
     follows_tie = np.concatenate(([False], same_topic & (scores[1:] == scores[:-1])))
@@ -184,13 +185,13 @@ def find(ids: pa.Array | pa.ChunkedArray, wanted: Sequence[str], ignore_zeros: b
         return (_fingerprints(array) >> np.uint64(64 - bits)).view(np.int64)
 
     def candidates(start: int) -> tuple[np.ndarray, pa.Array]:
-        batch = _whole(ids[start : start + 2 * BATCH_ROWS]).cast(pa.string())
+        batch = _whole(ids[start : start + BATCH_ROWS]).cast(pa.string())
         if ignore_zeros:
             batch = pc.replace_substring_regex(batch, r"^0+([0-9]+)$", r"\1")
         rows = np.flatnonzero(possible[slots(batch)])
         return start + rows, batch.take(number_array(rows))
 
     possible[slots(values)] = True
-    rows, kept = zip(*in_parallel(candidates, range(0, len(ids), 2 * BATCH_ROWS)), strict=True)
+    rows, kept = zip(*in_parallel(candidates, range(0, len(ids), BATCH_ROWS)), strict=True)
     places = _whole(pc.index_in(pa.chunked_array(kept), value_set=values))
     return np.concatenate(rows)[_numbers(pc.indices_nonzero(places.is_valid()))], _numbers(places.drop_null())

@@ -20,7 +20,7 @@ from buscador.evaluation.run import Run
 from buscador.formats.files import FilePath, extension, label, numbered_blocks
 
 # A run that fits in one block is read in less time than importing Arrow takes.
-BLOCK_BYTES = 2 << 20
+BLOCK_BYTES = 3 << 20
 _COLUMNS = (TOPIC[0], DOCUMENT[0], SCORE[0])
 
 
