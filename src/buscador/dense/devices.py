@@ -5,6 +5,7 @@ import os
 import re
 from functools import cache
 
+from buscador.cores import usable_threads
 from buscador.errors import InputError, require
 
 
@@ -16,8 +17,9 @@ def chosen_device(device: str | None) -> str:
     return "cuda" if name == "gpu" else name
 
 
-def cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+def encoding_threads(asked: int | None) -> int:
+    """Every core, since a model runs without the GIL."""
+    return usable_threads(asked, most=1024)
 
 
 @cache
@@ -35,9 +37,9 @@ def encoding_device(device: str | None) -> tuple[str, str]:
     name = chosen_device(device)
     if name in ("cpu", "mps"):
         return name, "as asked"
-    if has_driver() and require("torch", "dense").cuda.is_available():
-        return ("cuda", "torch sees a GPU") if name == "auto" else (name, "as asked")
-    return _no_gpu(name, "torch sees no GPU" if has_driver() else "no NVIDIA driver is installed")
+    if not has_driver():
+        return _no_gpu(name, "no NVIDIA driver is installed")
+    return _one_of(name, "torch", require("torch", "dense").cuda.device_count())
 
 
 def search_device(device: str | None) -> tuple[str, str]:
@@ -50,12 +52,17 @@ def search_device(device: str | None) -> tuple[str, str]:
     faiss = require("faiss", "gpu")
     if not hasattr(faiss, "StandardGpuResources"):
         return "cpu", "faiss-cpu is installed: the 'gpu' extra searches on the GPU"
-    if count := faiss.get_num_gpus():
-        return "cuda" if name == "auto" else name, f"FAISS sees {count} GPU{'s' * (count > 1)}"
-    return _no_gpu(name, "FAISS sees no GPU")
+    return _one_of(name, "FAISS", faiss.get_num_gpus())
+
+
+def _one_of(name: str, library: str, count: int) -> tuple[str, str]:
+    seen = f"{library} sees {count or 'no'} GPU{'s' * (count > 1)}"
+    if int(name.partition(":")[2] or 0) >= count:
+        return _no_gpu(name, seen)
+    return "cuda" if name == "auto" else name, seen
 
 
 def _no_gpu(name: str, cause: str) -> tuple[str, str]:
     if name != "auto":
-        raise InputError(f"a GPU was asked for, but {cause}: use --device cpu, or leave the option out")
+        raise InputError(f"{name} was asked for, but {cause}: use --device cpu, or leave the option out")
     return "cpu", cause

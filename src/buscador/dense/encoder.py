@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from buscador.dense.devices import cores, encoding_device
+from buscador.dense.devices import encoding_device, encoding_threads
 from buscador.dense.models import MULTILINGUAL, find_model, prefixes
 from buscador.dense.network import Network, shared
 
@@ -73,7 +73,7 @@ class Encoder(Network):
 
     def batch_size(self, threads: int | None = None) -> int:
         """How many passages keep the device busy for a second or two."""
-        return 64 * (threads or cores()) if encoding_device(self.device)[0] == "cpu" else 8192
+        return 64 * encoding_threads(threads) if encoding_device(self.device)[0] == "cpu" else 8192
 
 
 def load_encoder(

@@ -47,8 +47,8 @@ class Gpus:
         config = faiss.GpuIndexFlatConfig()
         config.device = number
         with lock:
-            index = faiss.GpuIndexFlat(resources, vectors.rows.shape[1], _faiss_metric(faiss, vectors), config)
             try:
+                index = faiss.GpuIndexFlat(resources, vectors.rows.shape[1], _faiss_metric(faiss, vectors), config)
                 index.add(vectors.rows)
             except RuntimeError:
                 return None

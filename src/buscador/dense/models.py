@@ -64,7 +64,8 @@ def find_model(
     """Pin a model to a commit of the hub, or to a checksum of its folder. Only a first use needs the network."""
     if pooling not in (None, *POOLINGS):
         raise InputError(f"unknown pooling {pooling!r}: choose one of {', '.join(POOLINGS)}")
-    name = canonical_name(name)
+    # At the input, the first token is the same for every text.
+    name, pooling = canonical_name(name), pooling or ("mean" if layer == 0 else None)
     if Path(name).is_absolute():
         found = _checksum(Path(name))
         if revision not in (None, found):

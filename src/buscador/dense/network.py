@@ -16,7 +16,7 @@ import numpy as np
 import xxhash
 
 from buscador.cache import cache_folder
-from buscador.dense.devices import chosen_device, cores, encoding_device
+from buscador.dense.devices import chosen_device, encoding_device, encoding_threads
 from buscador.dense.models import Model
 from buscador.dense.session import Session
 from buscador.errors import BuscadorError, InputError, require
@@ -128,7 +128,7 @@ class Network:
         device = "cpu" if small else encoding_device(self.device)[0]
         if device != "cpu" or self.runtime == "torch":
             return self._original(device).run(inputs, [len(encoding) for encoding in encodings], prefix)
-        threads = min(threads or cores(), len(inputs))
+        threads = 1 if len(inputs) == 1 else min(encoding_threads(threads), len(inputs))
         if threads == 1:
             return np.array([self._session.run(encoding) for encoding in encodings])
         with ThreadPoolExecutor(threads) as pool:
@@ -153,7 +153,7 @@ class Network:
 
 Kind = TypeVar("Kind", bound=Network)
 _loading = threading.Lock()
-_kept = lru_cache(maxsize=6)(lambda kind, *arguments: kind(*arguments))
+_kept: Callable[..., Any] = lru_cache(maxsize=6)(lambda kind, *arguments: kind(*arguments))
 
 
 def shared(kind: type[Kind], model: Model, device: str | None = None, precision: str = "auto") -> Kind:

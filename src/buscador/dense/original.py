@@ -91,10 +91,12 @@ class Original:
 
 
 def _depth(model: Model, revision: str | None) -> int:
-    """How many layers to keep: `layer` counts from 1, or back from -1."""
+    """How many layers to keep: `layer` counts from 0, the input, or back from -1."""
     from transformers import AutoConfig
 
     layers, layer = AutoConfig.from_pretrained(model.name, revision=revision).num_hidden_layers, model.layer or 0
-    if not 1 <= abs(layer) <= layers:
-        raise InputError(f"{model.name} has no layer {layer}: choose from 1 to {layers}, or -1 for the last")
-    return layer if layer > 0 else layers + 1 + layer
+    if abs(layer) > layers:
+        raise InputError(
+            f"{model.name} has no layer {layer}: choose from 0 (the input) to {layers}, or -1 for the last"
+        )
+    return layer if layer >= 0 else layers + 1 + layer

@@ -19,7 +19,7 @@ Three = tuple[Stream, Stream, Stream]
 @inner
 def _sort_planes(weights: F32, order: I32, levels: I32) -> None:
     """Counting sort: the planes in `order` by falling size of weight."""
-    largest = np.float32(1e-30)
+    largest = 1e-30
     for weight in weights:
         largest = max(largest, abs(weight))
     for level in range(LEVELS + 2):

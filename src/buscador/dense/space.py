@@ -70,7 +70,7 @@ class Space:
     @cached_property
     def model(self) -> Encoder | None:
         model = self.check()
-        return model and shared(Encoder, model, self._device, self.settings["precision"])
+        return shared(Encoder, model, self._device, self.settings["precision"]) if model else None
 
     def passages(self, texts: Sequence[str], threads: int | None = None) -> np.ndarray:
         return self._encode(texts, self.settings["passage_prefix"], threads)

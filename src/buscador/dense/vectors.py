@@ -64,7 +64,7 @@ def _term(value: float, wanted: float, l2: int) -> float:
 
 
 @inner
-def _score(row: Pointer, query: F32, l2: int) -> float:
+def _score(row: Pointer, query: F32, l2: int) -> np.float32:
     """Summed in one fixed order, so that equal vectors tie wherever they are stored."""
     a = b = c = d = np.float32(0)
     wanted, fours = pointer(address_of(query), np.float32), len(query) // 4

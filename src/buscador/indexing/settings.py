@@ -13,6 +13,8 @@ from buscador.text.passages import Chunking
 
 VECTOR_OPTIONS = ("revision", "layer", "pooling", "precision", "query_prefix", "passage_prefix", "metric", "dimension")
 PASSAGE_TOKENS = 256
+# An abstract is best read whole, but in a long text one sentence is lost among many others.
+LONG_TEXT_TOKENS = 96
 # Of what a model reads, this much is left for a prefix, the title and its own marks.
 SPARE_TOKENS = 32
 
@@ -85,16 +87,16 @@ def _dense(
 def _chunking(choices: Choices, stored: Mapping[str, Any], dense: dict | None, rebuild: bool) -> dict[str, Any]:
     """A size that was left to the index follows the model. So does a window's overlap."""
     before = stored.get("chunking")
-    cut: dict[str, Any] = {"size": _usual_size(dense)}
+    cut: dict[str, Any] = {}
     if before:
         cut["strategy"] = before["strategy"]
-        if before["size"] != _usual_size(stored["dense"]):
+        if before != _with_size(cut, stored["dense"]):
             cut["size"] = before["size"]
         usual = Chunking(before["strategy"], before["size"]).overlap
         if before["overlap"] != usual and choices.chunking in (None, before["strategy"]):
             cut["overlap"] = before["overlap"]
     asked = {"strategy": choices.chunking, "size": choices.passage_size, "overlap": choices.passage_overlap}
-    chunking = Chunking(**cut | {name: value for name, value in asked.items() if value is not None}).to_json()
+    chunking = _with_size(cut | {name: value for name, value in asked.items() if value is not None}, dense)
     if dense and chunking["size"] > (dense["max_tokens"] or chunking["size"]):
         raise InputError(
             f"{dense['model']} reads {dense['max_tokens']} tokens, so it can't take passages of {chunking['size']}: "
@@ -105,9 +107,13 @@ def _chunking(choices: Choices, stored: Mapping[str, Any], dense: dict | None, r
     return chunking
 
 
-def _usual_size(dense: Mapping[str, Any] | None) -> int:
+def _with_size(cut: Mapping[str, Any], dense: Mapping[str, Any] | None) -> dict[str, Any]:
     most = dense and dense["max_tokens"]
-    return min(PASSAGE_TOKENS, max(most - SPARE_TOKENS, most // 2)) if most else Chunking().size
+    if not most or "size" in cut:
+        return Chunking(**cut).to_json()
+    size = min(PASSAGE_TOKENS, max(most - SPARE_TOKENS, most // 2))
+    finer = cut.get("strategy") not in ("fixed", "window") and not cut.get("overlap") and size > LONG_TEXT_TOKENS
+    return Chunking(**cut, size=size, long_size=LONG_TEXT_TOKENS * finer).to_json()
 
 
 def _keep(name: str, stored: object, asked: object, may_change: bool) -> None:

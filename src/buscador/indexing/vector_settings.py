@@ -68,6 +68,7 @@ def _of_model(languages: Sequence[str], settings: dict[str, Any], pinned: bool) 
         **settings,
         "model": loaded.model.name,
         "revision": loaded.model.revision,
+        "pooling": loaded.model.pooling,
         "precision": precision,
         "dimension": loaded.dimension,
         "max_tokens": loaded.max_tokens,

@@ -45,8 +45,9 @@ class Vectorizer:
         """`advance` hears of finished documents."""
         own, brought = self._brought(table)
         model = None if own.all() else self.space.model
+        tokenize = model.token_starts if model else None
         embed = self.space.passages if self.settings["model"] else None
-        cut = cut_passages(table, Chunking(**self.settings["chunking"]), model and model.token_starts, embed, own)
+        cut = cut_passages(table, Chunking(**self.settings["chunking"]), tokenize, embed, own)
         passages, blank = Passages(cut), np.zeros(len(table), bool)
         vectors = np.zeros((len(passages), self.settings["dimension"]), np.float32)
         keys = np.zeros(len(passages), np.uint64)

@@ -63,13 +63,13 @@ def dense_side(engine: "Engine") -> "DenseSide":
 
 def describe_device(engine: "Engine") -> dict[str, str]:
     """For `info`: where an index with vectors is searched and encoded, and why."""
-    if not engine.snapshot.manifest.settings["dense"]:
+    if not (settings := engine.snapshot.manifest.settings["dense"]):
         return {}
-    (searching, why), (encoding, because) = search_device(engine.device), encoding_device(engine.device)
+    searching, why = search_device(engine.device)
     compressed = searching == "cpu" and is_large(engine.snapshot)
     return {
         "device": f"{searching} ({why})",
-        "encoding_device": f"{encoding} ({because})",
+        **({"encoding_device": "{} ({})".format(*encoding_device(engine.device))} if settings["revision"] else {}),
         "vector_search": "compressed scan, then exact rescoring" if compressed else "exact (FAISS flat)",
     }
 

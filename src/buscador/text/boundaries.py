@@ -17,7 +17,7 @@ SENTENCE_END = re.compile(
     r"""(?:\s++(?![a-zà-ÿ0-9])|(?<=\s\.)\s++|[ \t\r]*\n\s*+))(?=\S)"""
 )
 _BLOCK = 3  # sentences compared on each side of a gap
-_LEAST_DEPTH = 0.1
+_LEAST_CONTRAST = 0.1
 
 
 def word_starts(texts: Sequence[str]) -> list[np.ndarray]:
@@ -34,24 +34,26 @@ def word_starts(texts: Sequence[str]) -> list[np.ndarray]:
 
 
 def topic_changes(text: str, embed: Embed) -> list[int]:
-    """TextTiling: the ends of sentences where the likeness of what precedes and what follows has a deep valley."""
+    """The ends of sentences where those before are like each other, and so are those after, but not across."""
     edges = [0, *(found.end() for found in SENTENCE_END.finditer(text)), len(text)]
-    if len(edges) < 5:
-        return []
-    likeness = []
-    for low in range(1, len(edges) - 1, 1024):
+    sentences = len(edges) - 1
+    contrast = np.zeros(sentences + 1)
+    for low in range(2, sentences - 1, 1024):
         base = max(low - _BLOCK, 0)
         vectors = embed([text[start:end] for start, end in pairwise(edges[base : low + 1024 + _BLOCK])])
-        for gap in range(low - base, min(low + 1024, len(edges) - 1) - base):
-            left, right = vectors[max(gap - _BLOCK, 0) : gap].sum(0), vectors[gap : gap + _BLOCK].sum(0)
-            likeness.append(float(left @ right / (np.linalg.norm(left) * np.linalg.norm(right) or 1)))
-    changes = []
-    for gap in range(1, len(likeness) - 1):
-        before, after = likeness[max(gap - _BLOCK, 0) : gap], likeness[gap + 1 : gap + 1 + _BLOCK]
-        lowest = likeness[gap] < min(before) and likeness[gap] <= min(after)
-        if lowest and (max(before) + max(after)) / 2 - likeness[gap] >= _LEAST_DEPTH:
-            changes.append(edges[gap + 1])
-    return changes
+        vectors = vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-30)
+        for gap in range(low, min(low + 1024, sentences - 1)):
+            at = gap - base
+            contrast[gap] = _contrast(vectors[max(at - _BLOCK, 0) : at], vectors[at : at + _BLOCK])
+    peaks = np.flatnonzero(contrast >= _LEAST_CONTRAST).tolist()
+    return [edges[gap] for gap in peaks if contrast[gap - 2 : gap + 3].argmax() == 2]
+
+
+def _contrast(before: np.ndarray, after: np.ndarray) -> float:
+    """How much of the distance between two blocks vanishes inside each. Any model's cosines give a like scale."""
+    inside = np.concatenate([(block @ block.T)[np.triu_indices(len(block), 1)] for block in (before, after)]).mean()
+    across = (before @ after.T).mean()
+    return (inside - across) / max(1 - across, 1e-3)
 
 
 def bags_of_words(texts: Sequence[str]) -> np.ndarray:

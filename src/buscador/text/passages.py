@@ -10,7 +10,7 @@ import json
 import re
 from bisect import bisect_right
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from itertools import pairwise
 from typing import TYPE_CHECKING, Any
@@ -37,11 +37,13 @@ class Chunking:
 
     `fixed` and `window` cut by size alone, `sentence` at headings and ends of sentences, and `topic` also
     where the subject changes. A `window` with no overlap given overlaps by a quarter.
+    `long_size`, unless 0, replaces `size` in a text of more than twice that, which is seldom about one thing.
     """
 
     strategy: str = "sentence"
     size: int = 200
     overlap: int = 0
+    long_size: int = 0
 
     def __post_init__(self) -> None:
         if self.strategy not in STRATEGIES:
@@ -129,7 +131,7 @@ def cut_passages(
     `whole` marks documents that must not be cut.
     """
     counts: dict[int, int] = {}
-    rows: list[tuple[int, int, int, int]] = []
+    rows: list[tuple[int, ...]] = []
     headings = {"": 0}
     for batch in _candidates(table, chunking, tokenize is None, whole):
         tokens = (tokenize or word_starts)([text for _, text, _ in batch])
@@ -201,6 +203,8 @@ def _cut_document(
     text: str, layout: Mapping[str, Any], tokens: np.ndarray, chunking: Chunking, embed: Embed | None
 ) -> Iterator[tuple[int, int, int, str]]:
     """Each passage's start, end, page and heading."""
+    if chunking.long_size and len(tokens) > 2 * chunking.size:
+        chunking = replace(chunking, size=chunking.long_size)
     pages = layout.get("pages") or []
     places, names = _sections(text, layout.get("headings") or [])
     breaks = list(pages)
