@@ -17,6 +17,7 @@ COMMANDS = [
     "experiment",
     "tune",
     "judge",
+    "classify",
     "context",
     "serve",
     "mcp",
