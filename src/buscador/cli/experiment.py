@@ -54,9 +54,11 @@ def command(
     building = {name: options.pop(name) for name in _BUILDING}
     path = None if index is None else index_path(index)
     experiment = run_experiment(collection, index=path, building=building, progress=progress, **options)
+    # Files come first, since a reader such as `head` may close standard output.
+    record = experiment.save(output) if output else experiment.save_record()
+    if report:
+        experiment.write_report(report)
     print_scores(
         experiment.comparison, "json" if as_json else style, per_query, intervals, {"record": experiment.record}
     )
-    if report:
-        experiment.write_report(report)
-    notice(f"What it takes to repeat this is in {experiment.save(output) if output else experiment.save_record()}.")
+    notice(f"What it takes to repeat this is in {record}.")

@@ -52,6 +52,10 @@ def command(
     result = tune(index, read_topics(topics, topic_fields), qrels, progress=progress, **options)
     for message in result.notices:
         notice(message)
+    if save:
+        # The ranking becomes the default only if it was named, so that vectors added later still make it hybrid.
+        index.set_defaults(**{**result.options, "rank": options["rank"] or index.info()["defaults"].get("rank")})
+        notice(f"Saved as the defaults of {path}.")
     if as_json:
         print_json(asdict(result))
     else:
@@ -64,7 +68,3 @@ def command(
         print_table([f"{result.topics} topics", result.measure, "p (randomisation)"], rows)
     if result.held_out <= result.baseline:
         notice("Tuning did not help on held-out topics: the untuned options are the safer choice.")
-    if save:
-        # The ranking becomes the default only if it was named, so that vectors added later still make it hybrid.
-        index.set_defaults(**{**result.options, "rank": options["rank"] or index.info()["defaults"].get("rank")})
-        notice(f"Saved as the defaults of {path}.")

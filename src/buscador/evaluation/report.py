@@ -74,22 +74,19 @@ def _topic(runs: list[Evaluation], topic: str, measure: str, text: str, describe
 
     def graded(grade: float | None) -> Html:
         if grade is None:
-            return tag("span", "unjudged", class_="note")
+            return tag("span", "unjudged", class_="soft")
         return tag("span", f"{grade:g}", class_="good" if grade > 0 else "bad")
+
+    def named(document: str) -> str:
+        return tag("div", document, tag("small", describe(document))) if describe else document
 
     def ranking(run: Evaluation) -> Html:
         top = run.run.top(topic, _SHOWN_RANKS) if topic in run.run else {}
         rows: list[list[tables.Cell]] = [
-            [
-                rank,
-                document,
-                graded(run.qrels.grade(topic, document)),
-                score,
-                *([describe(document)] if describe else []),
-            ]
+            [rank, named(document), graded(run.qrels.grade(topic, document)), score]
             for rank, (document, score) in enumerate(top.items(), 1)
         ]
-        table = tables.Table(["rank", "document", "grade", "score", *["text"] * bool(describe)], rows)
+        table = tables.Table(["rank", "document", "grade", "score"], rows)
         missed = [f"{document} ({grades[document]:g})" for document in best if document not in top]
         more = f" and {len(missed) - _SHOWN_RANKS} more" * (len(missed) > _SHOWN_RANKS)
         below = [tag("p", f"Relevant, not shown: {', '.join(missed[:_SHOWN_RANKS])}{more}", class_="note")] * bool(

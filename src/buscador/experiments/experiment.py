@@ -6,6 +6,7 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -47,6 +48,7 @@ class Experiment:
     def write_report(self, path: FilePath) -> None:
         from buscador.evaluation.report import write_report
 
+        @cache
         def describe(name: str) -> str:
             document = self.index.get(name)
             text = "" if document is None else document.title or document.text
