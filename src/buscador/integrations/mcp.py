@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from importlib.metadata import version
 from typing import Annotated, Any
 
 from pydantic import Field
@@ -33,7 +32,7 @@ def create_server(index: IndexOrPath, about: str | None = None, **options: Any) 
     retrieval.index.engine.allowed(retrieval.index.engine.options(fixed))
     about = about or f"the documents of the index {retrieval.index.path.name!r}"
     fields = ", ".join(f"{name} ({kind})" for name, kind in list(retrieval.index.info()["fields"].items())[:50])
-    server = MCPServer("buscador", instructions=f"Searches {about}.", version=version("buscador"), log_level="WARNING")
+    server = MCPServer("buscador", instructions=f"Searches {about}.", log_level="WARNING")
     read_only = ToolAnnotations(read_only_hint=True, open_world_hint=False)
 
     @server.tool(

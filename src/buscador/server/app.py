@@ -4,7 +4,6 @@ import asyncio
 import logging
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
-from importlib.metadata import version
 from importlib.resources import files
 from typing import Any
 
@@ -72,7 +71,7 @@ def create_app(index: Served, access: Access | None = None, threads: int | None 
     # FastAPI's own documentation pages load scripts from outside.
     app = FastAPI(
         title="buscador",
-        version=version("buscador"),
+        version="1",
         lifespan=lifespan,
         docs_url=None,
         redoc_url=None,

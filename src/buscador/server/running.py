@@ -6,7 +6,9 @@ from collections.abc import Callable
 
 import uvicorn
 from starlette.types import ASGIApp
+from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
+from buscador import limits
 from buscador.errors import InputError
 from buscador.server.access import Access
 from buscador.server.api import Served
@@ -15,6 +17,27 @@ from buscador.server.app import create_app
 FINISH_SECONDS = 30
 # Longer than the minute for which load balancers keep an idle connection, so that we never close one under them.
 IDLE_SECONDS = 75
+
+
+class _Protocol(HttpToolsProtocol):
+    """uvicorn's fast parser keeps headers of any size, and drops the body of a request that offers HTTP/2."""
+
+    _unparsed = 0
+
+    def data_received(self, data: bytes) -> None:
+        self._unparsed += len(data)
+        # Java's client makes that offer by default. The length stays the same, and no valid JSON has these bytes.
+        super().data_received(data.replace(b"\r\nUpgrade: h2c", b"\r\nIgnored: h2c"))
+        if self._unparsed > limits.HTTP_BODY_BYTES and not self.transport.is_closing():
+            self.send_400_response(f"The headers are over {limits.HTTP_BODY_BYTES:,} bytes.")
+
+    def on_body(self, body: bytes) -> None:
+        self._unparsed = 0
+        super().on_body(body)
+
+    def on_message_complete(self) -> None:
+        self._unparsed = 0
+        super().on_message_complete()
 
 
 def listen(host: str, port: int) -> socket.socket:
@@ -30,6 +53,7 @@ def listen(host: str, port: int) -> socket.socket:
 def make_server(app: ASGIApp, log_requests: bool = False) -> uvicorn.Server:
     config = uvicorn.Config(
         app,
+        http=_Protocol,
         ws="none",
         lifespan="on",
         log_level="info" if log_requests else "warning",
