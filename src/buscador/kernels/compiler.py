@@ -54,6 +54,9 @@ def compile_kernel(kernel: Kernel) -> bytes:
     needed = [f.name for f in module.functions if f.is_declaration and f.name.startswith(("numba", "NRT", "Py"))]
     if needed:
         raise TypeError(f"kernel {kernel.function.__name__} may raise or allocate: it needs {needed}")
+    # Left on, this pass turns a binary search's conditional moves into branches, which are mispredicted half the time.
+    if machine.triple.startswith("x86"):
+        llvm.set_option("buscador", "-x86-cmov-converter=false")
     return machine.emit_object(module)
 
 

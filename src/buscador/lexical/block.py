@@ -21,7 +21,7 @@ class Block:
             self._live_lexicon = arrays["lexicon"].copy()
             count_live(self._live_lexicon, arrays["postings"], self.live)
         addresses = [array.ctypes.data for array in (*(arrays[name] for name in ARRAYS), self._live_lexicon)]
-        self.record = (*addresses, int(arrays["homes"][0]), len(live))
+        self.record = (*addresses, int(arrays["homes"][0]), len(live), arrays["pairs"]["title_tf"].any())
         self.languages = set(np.flatnonzero(np.bincount(arrays["languages"])).tolist())
 
     def terms(self, offsets: np.ndarray) -> list[str]:

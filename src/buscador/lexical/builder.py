@@ -67,7 +67,8 @@ def _invert(
     cursors = totals.cumsum(dtype=np.uint32) - totals
     occurrences, lengths = np.empty(len(tokens.numbers), np.int64), np.zeros(documents, np.uint32)
     inversion.sort_occurrences(tokens.numbers, tokens.firsts, entries, cursors, occurrences, lengths)
-    postings = np.zeros(inversion.place_postings(occurrences, cursors, documents, lexicon, offsets), np.uint16)
+    # Kernels compare 64 codes at once, also at the end.
+    postings = np.zeros(inversion.place_postings(occurrences, cursors, documents, lexicon, offsets) + 64, np.uint16)
     positions, pairs = np.empty(4 * len(occurrences), np.uint8), np.zeros(CODES + 1, PAIR)
     table, usual_codes = np.zeros(2 * CODES, np.uint32), np.zeros(documents, np.uint32)
     size = inversion.write_postings(

@@ -10,11 +10,9 @@ import numpy as np
 
 from buscador.kernels import inline, inner
 from buscador.kernels.primitives import Pointer, i64, pointer, prefetch, shift_right
-from buscador.lexical.workspace import BUCKET_BITS, SCORE_BITS
+from buscador.lexical.workspace import SCORE_BITS
 from buscador.storage.ids import SIGN, compare, locate, order_key
 
-BUCKETS = 1 << BUCKET_BITS
-SHIFT = SCORE_BITS - BUCKET_BITS
 LOW = 0xFFFFFFFF
 INSERTION_SIZE = 12
 
@@ -22,9 +20,9 @@ INSERTION_SIZE = 12
 @inner
 def start_collecting(work: Any, threshold: int) -> None:
     histogram = pointer(work["histogram"], np.int32)
-    for bucket in range(threshold >> SHIFT, BUCKETS):
+    for bucket in range(threshold >> work["shift"], 1 << SCORE_BITS - work["shift"]):
         histogram[bucket] = 0
-    work["count"], work["above"], work["floor"], work["threshold"] = 0, 0, threshold >> SHIFT, threshold
+    work["count"], work["above"], work["floor"], work["threshold"] = 0, 0, threshold >> work["shift"], threshold
 
 
 @inline
@@ -32,7 +30,7 @@ def collect(work: Any, score: int, address: int) -> None:
     """Take a document that scores at least the threshold."""
     histogram = pointer(work["histogram"], np.int32)
     pointer(work["entries"], np.int64)[work["count"]] = score << 32 | address
-    histogram[score >> SHIFT] += 1
+    histogram[score >> work["shift"]] += 1
     work["count"] += 1
     work["above"] += 1
 
@@ -42,7 +40,7 @@ def raise_threshold(work: Any) -> None:
     histogram, floor, above = pointer(work["histogram"], np.int32), work["floor"], work["above"]
     while above - histogram[floor] >= work["k"]:
         floor, above = floor + 1, above - histogram[floor]
-    work["floor"], work["above"], work["threshold"] = floor, above, max(work["threshold"], floor << SHIFT)
+    work["floor"], work["above"], work["threshold"] = floor, above, max(work["threshold"], floor << work["shift"])
 
 
 @inner
@@ -51,7 +49,7 @@ def score_of_rank(work: Any, rank: int) -> int:
     histogram, floor, above = pointer(work["histogram"], np.int32), work["floor"], work["above"]
     while above - histogram[floor] >= rank:
         floor, above = floor + 1, above - histogram[floor]
-    return max(work["threshold"], floor << SHIFT)
+    return max(work["threshold"], floor << work["shift"])
 
 
 @inner
@@ -109,36 +107,43 @@ def finish(work: Any, model: Any) -> int:
     more bytes and the address. Whole ids are compared only where those tie.
     """
     raise_threshold(work)
+    shift, threshold = 32 + work["shift"], work["threshold"]
     entries, histogram = pointer(work["entries"], np.int64), pointer(work["histogram"], np.int32)
     ids, items, skipped = pointer(model["ids"], np.int64), pointer(work["items"], np.int64), model["shared_bytes"]
     kept = 0
     for at in range(work["count"]):
         entries[kept] = entry = entries[at]
-        kept += i64(entry >> 32 >= work["threshold"])
+        kept += i64(entry >> 32 >= threshold)
     top = work["floor"]
     for at in range(kept):
-        prefetch(ids[2 * ((entries[at] & LOW) >> 16) + 1] + 4 * (entries[at] & 0xFFFF))
-        top = max(top, entries[at] >> 32 + SHIFT)
-    for at in range(kept):
+        top = max(top, entries[at] >> shift)
         prefetch(locate(ids, entries[at] & LOW)[0] + skipped)
     for bucket in range(top - 1, work["floor"] - 1, -1):
         histogram[bucket] += histogram[bucket + 1]
     for at in range(kept):
         entry = entries[at]
         start, size = locate(ids, entry & LOW)
-        key, bucket = order_key(start + skipped, size - skipped) ^ SIGN, entry >> 32 + SHIFT
+        key, bucket = order_key(start + skipped, size - skipped) ^ SIGN, entry >> shift
         histogram[bucket] = place = histogram[bucket] - 1
         items[2 * place], items[2 * place + 1] = entry & ~LOW | shift_right(key, 32), key << 32 | entry & LOW
     start, count = 0, min(kept, work["k"])
     while start < count:
-        bucket = items[2 * start] >> 32 + SHIFT
+        bucket = items[2 * start] >> shift
         end = i64(histogram[bucket - 1]) if bucket > work["floor"] else kept
         if min(end, count) - start <= INSERTION_SIZE:
             _insertion_sort(ids, items, start, end, count - start)
         else:
             _merge_sort(ids, items, pointer(work["items"] + 16 * kept, np.int64), start, end)
         start = end
-    start_collecting(work, items[2 * count - 2] >> 32 if count == work["k"] else work["threshold"])
     for at in range(count):
-        collect(work, items[2 * at] >> 32, items[2 * at + 1] & LOW)
+        entries[at] = items[2 * at] & ~LOW | items[2 * at + 1] & LOW
     return count
+
+
+@inner
+def make_room(work: Any, model: Any) -> None:
+    """Drop all but the best k entries, and go on collecting."""
+    count, entries = finish(work, model), pointer(work["entries"], np.int64)
+    start_collecting(work, entries[count - 1] >> 32 if count == work["k"] else work["threshold"])
+    for at in range(count):
+        collect(work, entries[at] >> 32, entries[at] & LOW)

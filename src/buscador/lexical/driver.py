@@ -10,20 +10,22 @@ from typing import Any
 import numpy as np
 
 from buscador.kernels import F64, I64, inner, kernel
-from buscador.kernels.primitives import Pointer, address_of, i64, pointer, records
-from buscador.lexical.collector import collect, finish, raise_threshold, score_of_rank, start_collecting
+from buscador.kernels.primitives import Pointer, address_of, count_ones, i64, pointer, prefetch, records
+from buscador.lexical.collector import collect, finish, make_room, raise_threshold, score_of_rank, start_collecting
 from buscador.lexical.layout import BLOCK
 from buscador.lexical.likelihood import count_occurrences, score_likelihood, weigh_likelihood
 from buscador.lexical.lookup import find_lists, read_lines
 from buscador.lexical.matching import match_block, set_bits
-from buscador.lexical.maxscore import complete_scores, contribution, find_candidates, open_list, order_terms
+from buscador.lexical.maxscore import complete_scores, find_candidates, order_terms
 from buscador.lexical.phrases import has_phrase
-from buscador.lexical.postings import has
+from buscador.lexical.postings import contribution, has, open_list, prefetch_lists
 from buscador.lexical.scorers import BM25, LIKELIHOOD, pool_statistics, weigh_bm25
-from buscador.lexical.workspace import LINE, LIST, SCORE_BITS, TABLES, Model, Work
+from buscador.lexical.workspace import BUCKET_BITS, LINE, LIST, SCORE_BITS, TABLES, Model, Work
 from buscador.storage.addresses import BITMAP_WORDS
 
 HEADER_BYTES = 40
+# Above this k, thresholds are guessed.
+GUESSED_K = 32
 LIST_BYTES = LIST.itemsize
 # Each contribution is rounded up by one.
 TOP_SCORE = (1 << SCORE_BITS) - (1 << 20)
@@ -67,12 +69,12 @@ def _first_threshold(work: Any, model: Any, allowed: int) -> int:
         if lines[at]["df"] >= k and lines[at]["plain"] > weight:
             chosen, weight = at, lines[at]["plain"]
     start_collecting(work, 0)
-    budget = 2 * k + 200 if chosen >= 0 else 0
+    budget = 2 * k + 60 if chosen >= 0 else 0
     for number in range(model["block_count"]):
         if budget <= 0:
             break
         postings, bitmap = lists[number * count + chosen], pointer(allowed + 8 * BITMAP_WORDS * number, np.int64)
-        opened = open_list(lines[chosen], postings, records(model["tables"], TABLES)[number])
+        opened = open_list(work, lines[chosen], postings, records(model["tables"], TABLES)[number])
         for at in range(postings["count"]):
             document = i64(pointer(postings["documents"], np.uint16)[at])
             if has(bitmap, document):
@@ -112,15 +114,18 @@ def _search_block(
                 scores[at] = 0
         count = complete_scores(work, lines, lists, tables, documents, added, terms, count, threshold)
     if work["count"] + count > work["capacity"]:
-        finish(work, model)
+        make_room(work, model)
     # With no term to tell them apart, the last k documents have the largest ids.
-    room = count if terms else work["k"]
+    room, id_offsets = count if terms else work["k"], pointer(model["ids"], np.int64)[2 * number + 1]
     for at in range(count - 1, -1, -1):
         score, document = i64(scores[at]), i64(candidates[at])
-        if score >= max(threshold, work["threshold"]) and (
-            not phrase or has_phrase(work, block, lists, phrase, document)
+        if (
+            score >= max(threshold, work["threshold"])
+            and has(allowed, document)
+            and (not phrase or has_phrase(work, block, lists, phrase, document))
         ):
             collect(work, score, number << 16 | document)
+            prefetch(id_offsets + 4 * document)
             room -= 1
             if not room:
                 break
@@ -140,7 +145,11 @@ def _search(work: Any, model: Any, plan: int, allowed: int) -> int:
     header, blocks, k = pointer(plan, np.int64), records(model["blocks"], BLOCK), work["k"]
     phrase = program + 8 * header[3] if header[3] else 0
     end = phrase if phrase else program + 8 * header[2]
-    start = _first_threshold(work, model, allowed) if program == end else 0
+    start = (
+        _first_threshold(work, model, allowed)
+        if program == end and not (k > GUESSED_K and model["block_count"] > 2)
+        else 0
+    )
     total = 0
     for number in range(model["block_count"]):
         total += blocks[number]["documents"]
@@ -150,8 +159,11 @@ def _search(work: Any, model: Any, plan: int, allowed: int) -> int:
         for number in range(model["block_count"]):
             expected = k * seen / total
             rank = int(1.2 * expected + 3 * math.sqrt(expected)) + 4
-            threshold = score_of_rank(work, rank) if guessing and rank < k else work["threshold"]
+            threshold = score_of_rank(work, rank) if guessing and rank < k and k > GUESSED_K else work["threshold"]
             bitmap = pointer(allowed + 8 * BITMAP_WORDS * number, np.int64)
+            if number + 1 < model["block_count"]:
+                following = work["lists"] + LIST_BYTES * (number + 1) * work["line_count"]
+                prefetch_lists(records(following, LIST), work["line_count"])
             _search_block(work, model, number, bitmap, program, end, phrase, threshold)
             seen, highest = seen + blocks[number]["documents"], max(highest, threshold)
         start = work["threshold"]
@@ -160,13 +172,25 @@ def _search(work: Any, model: Any, plan: int, allowed: int) -> int:
     return finish(work, model)
 
 
+@inner
+def _is_selective(model: Any, allowed: I64) -> bool:
+    """Whether so few documents are allowed that it pays to ask before scoring one. A sample tells."""
+    if address_of(allowed) == model["live"] or not model["block_count"]:
+        return False
+    words, passed = (records(model["blocks"], BLOCK)[0]["documents"] + 63) >> 6, 0
+    for at in range(16):
+        passed += count_ones(pointer(address_of(allowed), np.int64)[at * words >> 4])
+    return passed < 16 * 64 // 4
+
+
 @kernel
 def top_k(
     models: Model, works: Work, plans: bytes, allowed: I64, k: int, addresses: I64, scores: F64, ends: I64
 ) -> int:
     """Run each plan, and write its hits after the last one's. `ends` gets where each one's stop, unless it is empty."""
     work, model, plan, size, query = works[0], models[0], address_of(plans), 0, 0
-    work["k"] = k
+    work["selective"] = _is_selective(model, allowed)
+    work["k"], work["shift"] = k, SCORE_BITS - (BUCKET_BITS if k > GUESSED_K else 8)
     while plan < address_of(plans) + len(plans):
         for at in range(_search(work, model, plan, address_of(allowed))):
             entry = pointer(work["entries"], np.int64)[at]

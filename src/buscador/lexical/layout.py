@@ -51,7 +51,7 @@ TERM_SHIFT = 4
 
 # A block as kernels see it: addresses of its arrays. `live_lexicon` is a lexicon that counts only live documents.
 ARRAYS = ("lexicon", "slots", "postings", "pairs", "positions", "lengths")
-BLOCK = np.dtype([(name, np.int64) for name in (*ARRAYS, "live_lexicon", "slot_count", "documents")])
+BLOCK = np.dtype([(name, np.int64) for name in (*ARRAYS, "live_lexicon", "slot_count", "documents", "has_titles")])
 
 Pairs = Annotated[np.ndarray, PAIR]
 Blocks = Annotated[np.ndarray, BLOCK]

@@ -71,8 +71,6 @@ def _fill_list(block: Any, line: Any, found: Any) -> None:
     found["documents"] = found["plane"] = block["postings"] + 2 * i64(term["postings"])
     found["count"], found["term"], found["best_code"] = count, offset, term["best_code"]
     found["bit"], found["form_count"] = 0, term["forms"]
-    prefetch(found["documents"])
-    prefetch(found["documents"] + 2 * count)
     if is_dense(count, block["documents"]):
         found["bitmap"] = block["postings"] + 2 * bitmap_offset(term)
     line["df"] += term_at(address + to_live)["count"]

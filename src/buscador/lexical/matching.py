@@ -17,41 +17,38 @@ import numpy as np
 from buscador.kernels import inline, inner
 from buscador.kernels.primitives import Pointer, address_of, i64, pointer, trailing_zeros
 from buscador.lexical.phrases import has_phrase
-from buscador.lexical.postings import has, has_form, last_at_most
+from buscador.lexical.postings import SEARCH_COST, find_shared, has, has_form, last_at_most
 from buscador.storage.addresses import BITMAP_WORDS
 
 WORDS, FORMS, BITMAP, AND, OR, MINUS, PHRASE = range(7)
-GALLOP_RATIO = 6
 
 
 @inner
-def _sieve(source: int, count: int, other: Pointer, keep: int, target: int) -> int:
+def _sieve(work: Any, source: int, count: int, other: Pointer, keep: int, target: int) -> int:
     """Copy the documents that are (`keep` 1) or aren't (0) in the stack entry `other`. `target` may be `source`."""
     left, out, size = pointer(source, np.uint16), pointer(target, np.uint16), 0
-    right, length, at, place = pointer(other[0], np.uint16), other[1], 0, 0
+    right, length, place = pointer(other[0], np.uint16), other[1], 0
     if other[2]:
         bitmap = pointer(other[2], np.int64)
         for at in range(count):
             out[size] = document = i64(left[at])
             size += i64(has(bitmap, document) == keep)
         return size
-    if length > GALLOP_RATIO * count:
+    if length > SEARCH_COST * count:
         for at in range(count):
-            document, step = i64(left[at]), GALLOP_RATIO
+            document, step = i64(left[at]), SEARCH_COST
             while place + step < length and right[place + step] <= document:
                 place, step = place + step, 4 * step
             place = last_at_most(right, place, min(step, length - place), document)
             out[size] = document
             size += i64(i64(right[place] == document) == keep)
         return size
-    while at < count and place < length:
-        document, rival = i64(left[at]), i64(right[place])
-        out[size] = document
-        size += i64(document == rival if keep else document < rival)
-        at, place = at + i64(document <= rival), place + i64(document >= rival)
-    for rest in range(at, at if keep else count):
-        out[size] = left[rest]
-        size += 1
+    places, found = pointer(work["places"], np.uint16), pointer(work["found"], np.uint16)
+    for at in range(find_shared(work, left, count, right, length)):
+        places[right[found[at]]] = 0
+    for at in range(count):
+        out[size] = document = i64(left[at])
+        size, places[document] = size + i64(i64(places[document] == 0) == keep), 0
     return size
 
 
@@ -122,7 +119,7 @@ def _intersection(work: Any, first: int, count: int, target: int) -> None:
         for depth in range(first + 1, first + count):
             if _entry(work, depth)[1] < rarest[1]:
                 rarest = _entry(work, depth)
-        source, size = (target, _sieve(source, size, rarest, 1, target)) if turn else (rarest[0], rarest[1])
+        source, size = (target, _sieve(work, source, size, rarest, 1, target)) if turn else (rarest[0], rarest[1])
         if not size:
             break
         rarest[1] = 1 << 20
@@ -158,7 +155,7 @@ def match_block(work: Any, block: Any, number: int, lists: Any, allowed: Pointer
         elif operation == MINUS:
             depth -= 1
             top = _entry(work, depth - 1)
-            _put(top, free, _sieve(top[0], top[1], _entry(work, depth), 0, free), 0)
+            _put(top, free, _sieve(work, top[0], top[1], _entry(work, depth), 0, free), 0)
         else:
             top, size = _entry(work, depth - 1), 0
             for at in range(top[1]):
@@ -170,4 +167,4 @@ def match_block(work: Any, block: Any, number: int, lists: Any, allowed: Pointer
             free += 2 * _entry(work, depth - 1)[1]
         program += 8 + 8 * operands
     _put(_entry(work, 1), 0, 0, address_of(allowed))
-    return _sieve(_entry(work, 0)[0], _entry(work, 0)[1], _entry(work, 1), 1, work["candidates"])
+    return _sieve(work, _entry(work, 0)[0], _entry(work, 0)[1], _entry(work, 1), 1, work["candidates"])

@@ -19,12 +19,12 @@ END = 1 << 40
 
 
 @inline
-def _open_cursor(block: Any, postings: Any, document: int, zone: int, cursor: Pointer) -> int:
-    """A cursor is the next byte to read, how many positions are left, and the last one read. Returns how many."""
+def _open_cursor(block: Any, postings: Any, document: int, zone: int, cursor: Pointer) -> None:
+    """A cursor is the next byte to read, how many positions are left, and the last one read."""
     at = find_posting(postings, block["documents"], document) if postings["count"] else -1
     cursor[1], cursor[2] = 0, -END
     if at < 0:
-        return 0
+        return
     pairs, codes = records(block["pairs"], PAIR), codes_of(postings)
     title_tf = i64(pairs[codes[at]]["title_tf"])
     cursor[1] = title_tf if zone == IN_TITLE else i64(pairs[codes[at]]["tf"]) - title_tf
@@ -39,7 +39,6 @@ def _open_cursor(block: Any, postings: Any, document: int, zone: int, cursor: Po
             passed -= i64(pointer(address, np.uint8)[0] < 0x80)
             address += 1
         cursor[0] = address
-    return cursor[1]
 
 
 @inline
@@ -60,38 +59,31 @@ def _advance(cursor: Pointer, target: int) -> int:
 
 @inline
 def _in_zone(work: Any, block: Any, lists: Any, step: Pointer, document: int, zone: int) -> bool:
-    """Leapfrog. Invariant: no match has a shifted position below `low`."""
-    width, slots = step[2], step[3]
-    reached, cursors = pointer(work["cursors"], np.int64), work["cursors"] + 8 * slots
-    cursor = cursors
-    for slot in range(slots):
-        found = 0
-        for line in range(step[4 + 4 * slot], step[4 + 4 * slot] + step[5 + 4 * slot]):
-            found += _open_cursor(block, lists[line], document, zone, pointer(cursor, np.int64))
-            cursor += 24
-        if not found:
-            return False
-    low = -(1 << 30)
+    """Leapfrog. Invariant: no match has a shifted position below `low`. A slot is opened once those before agree."""
+    width, slots, reached = step[2], step[3], pointer(work["cursors"], np.int64)
+    low, opened = -(1 << 30), 0
     while True:
-        least, most, cursor = END, -END, cursors
-        for slot in range(slots):
+        least, most, cursor, slot = END, -END, work["cursors"] + 8 * slots, 0
+        while slot < slots and most - least <= width:
             shift, twin = step[6 + 4 * slot], step[7 + 4 * slot]
             target, position = max(low + shift, reached[twin] + 1 if twin >= 0 else 0), END
-            for _ in range(step[5 + 4 * slot]):
-                position = min(position, _advance(pointer(cursor, np.int64), target))
-                cursor += 24
+            for line in range(step[4 + 4 * slot], step[4 + 4 * slot] + step[5 + 4 * slot]):
+                if slot == opened:
+                    _open_cursor(block, lists[line], document, zone, pointer(cursor, np.int64))
+                position, cursor = min(position, _advance(pointer(cursor, np.int64), target)), cursor + 24
             if position == END:
                 return False
             reached[slot], least, most = position, min(least, position - shift), max(most, position - shift)
+            low, slot = max(low, most - width), slot + 1
+            opened = max(opened, slot)
         if most - least <= width:
             return True
-        low = most - width
 
 
 @inner
 def has_phrase(work: Any, block: Any, lists: Any, step: int, document: int) -> bool:
     values, zone = pointer(step, np.int64), IN_BODY
-    while zone:
+    while zone > (0 if block["has_titles"] else IN_TITLE):
         if values[1] & zone and _in_zone(work, block, lists, values, document, zone):
             return True
         zone >>= 1

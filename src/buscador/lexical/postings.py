@@ -4,8 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from buscador.kernels import inline
-from buscador.kernels.primitives import Pointer, count_ones, i64, pointer
+from buscador.kernels import inline, inner
+from buscador.kernels.primitives import Pointer, count_ones, i64, pointer, prefetch
+
+# A binary search costs as much as walking this many postings.
+SEARCH_COST = 32
 
 
 @inline
@@ -52,3 +55,55 @@ def find_posting(postings: Any, documents: int, document: int) -> int:
     values = pointer(postings["documents"], np.uint16)
     at = last_at_most(values, 0, postings["count"], document)
     return at if values[at] == document else -1
+
+
+@inner
+def find_shared(work: Any, few: Pointer, count: int, many: Pointer, length: int) -> int:
+    """List in `found` the places in `many` of the documents that are in `few` too, and return how many.
+
+    Marking one list and walking the other has no step that waits for the one before, unlike a merge. `places` is
+    left with each of `few`'s place plus one, for the caller to clear.
+    """
+    places, found, size = pointer(work["places"], np.uint16), pointer(work["found"], np.uint16), 0
+    for at in range(count):
+        places[few[at]] = at + 1
+    for at in range(length):
+        found[size] = at
+        size += i64(places[many[at]] != 0)
+    return size
+
+
+@inner
+def prefetch_lists(lists: Any, count: int) -> None:
+    """Start loading the heads of a block's lists. The processor follows on by itself once they are read in order."""
+    for line in range(count):
+        postings = lists[line]
+        for at in range(0, 0 if postings["bitmap"] else min(2 * postings["count"], 512), 64):
+            prefetch(postings["documents"] + at)
+            prefetch(postings["documents"] + 2 * postings["count"] + at)
+            prefetch(postings["plane"] + (at >> 1))
+
+
+@inline
+def scaled(weight: Any, impact: Any) -> int:
+    """Never 0, so that any match is told from none."""
+    return i64(np.int32(weight * impact)) + 1
+
+
+@inline
+def open_list(work: Any, line: Any, postings: Any, tables: Any) -> Any:
+    """All that `contribution` needs, read once, so that loops keep it in registers. One list is open at a time."""
+    weights, bit = pointer(work["weights"], np.float32), postings["bit"]
+    weights[0], weights[bit] = line["plain"], line["exact"]
+    if not bit or postings["form_count"] == 1:
+        weights[0], bit = line["exact"] if bit else line["plain"], 0
+    plane, impacts = pointer(postings["plane"], np.uint8), pointer(tables["impacts"], np.float32)
+    return codes_of(postings), plane, bit, weights, weights[0], impacts, tables["norms"]
+
+
+@inline
+def contribution(opened: Any, at: int, document: int) -> int:
+    codes, plane, bit, weights, weight, impacts, norms = opened
+    if norms:
+        return scaled(weight, impacts[codes[at]] * pointer(norms, np.float32)[document])
+    return scaled(weights[plane[at] & bit] if bit else weight, impacts[codes[at]])

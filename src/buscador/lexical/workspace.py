@@ -23,8 +23,8 @@ TABLES = _record("impacts bounds norms term_bounds")
 MODEL = _record("kind blocks block_count tables live ids shared_bytes documents length", "mu")
 # Addresses of scratch arrays, then the state of the query being run.
 WORK = _record(
-    "lines lists order bounds cursors stack arena bitmap sums candidates scores histogram entries items capacity "
-    "line_count k count floor above threshold",
+    "lines lists order bounds cursors stack arena bitmap weights sums places marks found candidates scores histogram entries items capacity "
+    "line_count k selective last_mark marks_size shift count floor above threshold",
     "scale offset length_weight",
 )
 
@@ -57,7 +57,11 @@ class Workspace(threading.local):
                 "stack": np.empty(3 * (self.lines + self.steps), np.int64),
                 "arena": np.empty(self.steps * self._documents // 2, np.uint16),
                 "bitmap": np.empty(BITMAP_WORDS, np.int64),
+                "weights": np.empty(129, np.float32),
                 "sums": np.zeros(min(self._documents, SEGMENT_DOCUMENTS), np.int32),
+                "marks": np.zeros(self._documents, np.uint8),
+                "places": np.zeros(self._documents, np.uint16),
+                "found": np.empty(self._documents + 64, np.uint16),
                 "candidates": np.empty(self._documents, np.uint16),
                 "scores": np.empty(self._documents, np.int32),
                 "histogram": np.empty(1 + (1 << BUCKET_BITS), np.int32),
@@ -67,5 +71,5 @@ class Workspace(threading.local):
             self.work = np.zeros(1, WORK)
             for name, array in self.arrays.items():
                 self.work[name] = array.ctypes.data
-            self.work["capacity"] = capacity
+            self.work["capacity"], self.work["marks_size"] = capacity, self._documents
         return self.work

@@ -52,9 +52,12 @@ class Filters:
             bitmap = self.matching(self._tree(filter))
             if key is not None:
                 if len(self._kept) * (bitmap.nbytes + 4096) > KEPT_BYTES:
-                    self._kept = {}
+                    self.forget()
                 self._kept[key] = bitmap
         return bitmap
+
+    def forget(self) -> None:
+        self._kept = {}
 
     def _tree(self, filter: Any) -> tree.Node:
         if isinstance(filter, str):
