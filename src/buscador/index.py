@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from buscador.evaluation.run import Run
     from buscador.indexing.sync import Summary
     from buscador.indexing.writer import Writer
+    from buscador.rag.excerpts import Context
     from buscador.storage.segment import Segment
 
 FilePath = str | os.PathLike[str]
@@ -66,6 +67,7 @@ class Index:
         *,
         rebuild: bool = False,
         drop_empty: bool = False,
+        exclude: Iterable[FilePath] = (),
         threads: int | None = None,
         advance: Advance = int,
         **options: Any,
@@ -74,16 +76,17 @@ class Index:
 
         The options are those of `create`, and the fields of `sources.options.ReadOptions`.
         """
-        from buscador.indexing.sync import Summary, source_name, sync_source
+        from buscador.indexing.sync import Summary, Sync, source_name, sync_source
         from buscador.sources.options import ReadOptions
 
         reading = {f.name: options.pop(f.name) for f in dataclass_fields(ReadOptions) if f.name in options}
         paths = map(Path, [sources] if isinstance(sources, str | os.PathLike) else sources)
+        how = Sync(ReadOptions(**reading), rebuild, drop_empty, frozenset(map(os.path.realpath, exclude)))
         summary = Summary()
         with self._writing(options, rebuild=rebuild, threads=threads, advance=advance) as writer:
             summary.notices += writer.notices
             for source in {source_name(self.path, path): path for path in paths}.values():
-                sync_source(writer, source, ReadOptions(**reading), drop_empty, rebuild, summary)
+                sync_source(writer, source, how, summary)
             before = writer.snapshot.documents
         summary.documents, summary.replaced = self.snapshot.documents, writer.replaced
         summary.added = writer.added - writer.replaced
@@ -189,6 +192,12 @@ class Index:
             raise InputError('topics are a mapping of ids to queries, such as {"q1": "maquinas"}')
         engine = self.engine
         return run_topics(engine, topics, engine.options({**options, "k": k}), usable_threads(threads), advance)
+
+    def context(self, queries: str | Sequence[str], budget: int = 2000, **options: Any) -> "Context":
+        """Numbered passages for a prompt, within a budget of tokens. See `rag.context.build_context` for options."""
+        from buscador.rag.context import build_context
+
+        return build_context(self.engine, queries, budget, **options)
 
     def count(self, query: str, **options: Any) -> int:
         """Exactly how many documents match."""

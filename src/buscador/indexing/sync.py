@@ -36,6 +36,16 @@ class Summary:
     notices: list[str] = field(default_factory=list)
 
 
+@dataclass(frozen=True)
+class Sync:
+    """`exclude` holds the real paths of files to leave out."""
+
+    reading: ReadOptions
+    rebuild: bool
+    drop_empty: bool
+    exclude: frozenset[str]
+
+
 def source_name(folder: Path, source: Path) -> str:
     if os.fspath(source) == STANDARD_INPUT:
         return STANDARD_INPUT
@@ -63,17 +73,17 @@ def _read_options(asked: ReadOptions, stored: Mapping[str, Any], rebuild: bool) 
     return options
 
 
-def sync_source(
-    writer: Writer, source: Path, asked: ReadOptions, drop_empty: bool, rebuild: bool, summary: Summary
-) -> None:
+def sync_source(writer: Writer, source: Path, how: Sync, summary: Summary) -> None:
     name = source_name(writer.transaction.folder, source)
     state, piped = _state(writer, name), name == STANDARD_INPUT
-    options = _read_options(asked, state["options"], rebuild)
+    options = _read_options(how.reading, state["options"], how.rebuild)
     if state["options"] and not source.exists():
         summary.missing.append(str(source))
         return
     listing = list_files(source, [writer.transaction.folder], options.format)
-    known = {} if rebuild else state["files"]
+    if how.exclude:
+        listing.files = [file for file in listing.files if os.path.realpath(file.path) not in how.exclude]
+    known = {} if how.rebuild else state["files"]
     changed = [file for file in listing.files if known.get(file.name) != file.signature]
     report, new = Report(), []
     if changed:
@@ -107,7 +117,7 @@ def sync_source(
             (old, old.coming_from(lambda s, file: s == name and file not in kept)) for old in writer.snapshot.segments
         ]
         emptied = not any(writer.live(each.segment).any() for each in new) and not kept.keys() - skipped.keys()
-        if emptied and not drop_empty and any(old.live[documents].any() for old, documents in outdated):
+        if emptied and not how.drop_empty and any(old.live[documents].any() for old, documents in outdated):
             summary.failed[str(source)] = "it has no documents any more. Add --drop-empty to remove them from the index"
             return
         for old, documents in outdated:

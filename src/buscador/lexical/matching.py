@@ -90,7 +90,10 @@ def _union(work: Any, documents: int, allowed: Pointer, first: int, count: int, 
         if _entry(work, depth)[1]:
             filled, chosen = filled + 1, depth
     entry = _entry(work, chosen)
-    if filled <= 1:
+    if not filled:
+        _put(entry, target, 0, 0)
+        return
+    if filled == 1:
         _put(_entry(work, first), entry[0], entry[1], entry[2])
         return
     for depth in range(first, first + count):
