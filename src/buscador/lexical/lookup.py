@@ -58,7 +58,7 @@ def set_term(line: Any, start: int, size: int) -> None:
 def _fill_list(block: Any, line: Any, found: Any) -> None:
     """`found["term"]` comes as the address of the home slot, and leaves as the term's offset."""
     slots, probe = pointer(found["term"], np.uint32), 0
-    found["count"], found["bitmap"] = 0, 0
+    found["count"], found["bit"], found["bitmap"] = 0, 0, 0
     while True:
         if not slots[probe]:
             return
@@ -70,7 +70,7 @@ def _fill_list(block: Any, line: Any, found: Any) -> None:
     count, form = i64(term["count"]), first_form(address)
     found["documents"] = found["plane"] = block["postings"] + 2 * i64(term["postings"])
     found["count"], found["term"], found["best_code"] = count, offset, term["best_code"]
-    found["bit"], found["form_count"] = 0, term["forms"]
+    found["form_count"] = term["forms"]
     if is_dense(count, block["documents"]):
         found["bitmap"] = block["postings"] + 2 * bitmap_offset(term)
     line["df"] += term_at(address + to_live)["count"]

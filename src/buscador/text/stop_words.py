@@ -11,11 +11,12 @@ _LISTS = {
         sobre somos son soy su sus tambien tan tras tu tus u un una unas unos usted ustedes y ya yo
     """,
     "en": """
-        a about also am an and any are as at be because been being between both but by can could did do does doing
-        during each for from had has have having he her here hers him his how i if in into is it its itself me might
-        must my no nor not of on onto or our ours s shall she should so some such than that the their theirs them
-        themselves then there these they this those through to too upon very was we were what when where whether which
-        while who whom whose why will with within would you your yours
+        a about all also although am among an and any are as at be because been being between both but by can could did
+        do does doing during each either every for from had has have having he her here hers him his how however i if
+        in into is it its itself many me might more most much must my neither no nor not of on only onto or other
+        others our ours own s same shall she should since so some such than that the their theirs them themselves then
+        there these they this those through thus to too toward towards unless until upon very via was we were what when
+        where whereas whether which while who whom whose why will with within without would yet you your yours
     """,
     "pt": """
         a ao aos as com como da das de do dos e ela elas ele eles em entre essa esse esta este eu foi foram ha isso
