@@ -9,6 +9,7 @@ from pathlib import Path
 import click
 import lancedb
 import torch
+from lancedb.index import FTS, IvfPq
 from sentence_transformers import SentenceTransformer
 
 from bench.dense_vectors import FOLDER, cached_vectors, kept_index, median_ms, questions, read_texts, vector_table
@@ -30,8 +31,8 @@ def main(corpus: Path, passages: int, count: int) -> None:
     database, name = lancedb.connect(FOLDER / "lancedb"), f"{corpus.stem}-{passages}"
     if name not in database.list_tables().tables:
         table = database.create_table(name, vector_table(read_texts(corpus, passages), vectors))
-        table.create_fts_index("text")
-        table.create_index(metric="cosine", index_type="IVF_PQ")
+        table.create_index("text", config=FTS())
+        table.create_index("vector", config=IvfPq(distance_type="cosine"))
     table = database.open_table(name)
     model = SentenceTransformer(ENGLISH, device="cpu", model_kwargs={"dtype": torch.float32})
     encoded = dict(zip(queries, model.encode(queries), strict=True))

@@ -49,8 +49,8 @@ def test_filters_counts_and_suggestions(serve, shop):
     }
     answer = client.post("/search", json=asked).json()
     assert (answer["total"], answer["counts"]) == (1, {"year": {"2019": 1}})
-    assert client.post("/search", json={"query": "asafran"}).json()["suggestion"] == "azafrán"
-    other = client.post("/search", json={"query": "asafran", "filter": {"tenant": "sur"}}).json()
+    assert client.post("/search", json={"query": "asafran", "suggest": True}).json()["suggestion"] == "azafrán"
+    other = client.post("/search", json={"query": "asafran", "suggest": True, "filter": {"tenant": "sur"}}).json()
     assert other.keys() == {"hits", "reason"}
 
 

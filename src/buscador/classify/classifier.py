@@ -1,9 +1,9 @@
 """A trained classifier, and its file.
 
 The file is a NumPy `.npz` archive with no pickled object. `header` is UTF-8 JSON: `format`, `labels`, `scale`,
-`threshold`, `other`, `record` (how it was trained) and `model` (its `head`, and that head's settings). `seen` has the
-hashes of the training texts and groups. The arrays under `model/` are described in `features`, `heads` and
-`transformer`. A change to what any of them means needs a new `FORMAT`, and a reader for the old one.
+`threshold`, `other`, `record` (how it was trained), `model` (its `head`, and that head's settings) and `arrays`, the
+names under `model/`, which `features`, `heads` and `transformer` describe. `seen` has the hashes of the training
+texts and groups. A change to what any of them means needs a new `FORMAT`, and a reader for the old one.
 """
 
 import json
@@ -25,6 +25,7 @@ from buscador.errors import BuscadorError, InputError, require
 
 FORMAT = 1
 _KIND = "buscador classifier"
+_IN_HEADER = ("labels", "scale", "threshold", "other", "record")
 _BLOCK = 16_384
 FilePath = str | os.PathLike[str]
 
@@ -36,7 +37,7 @@ class Predictions(NamedTuple):
     confidences: np.ndarray
 
 
-@dataclass
+@dataclass(eq=False)
 class Classifier:
     """Set `other` to a label, or to None, and `threshold` to a confidence, to change what doubtful texts get."""
 
@@ -77,15 +78,12 @@ class Classifier:
 
         check_target(path)
         settings, arrays = self.model.stored()
-        header = {"kind": _KIND, "format": FORMAT, "model": settings}
-        header |= {name: getattr(self, name) for name in ("labels", "scale", "threshold", "other", "record")}
+        header = {"kind": _KIND, "format": FORMAT, "model": settings, "arrays": list(arrays)}
+        header |= {name: getattr(self, name) for name in _IN_HEADER}
         members = {f"model/{name}": array for name, array in arrays.items()}
         members |= {"header": np.frombuffer(json.dumps(header).encode(), np.uint8), "seen": self.seen}
         with replacing(path) as file:
             np.savez(file, allow_pickle=False, **members)
-            file.flush()
-            if Path(path).is_file() or not Path(path).exists():
-                os.fsync(file.fileno())
 
 
 def check_target(path: FilePath) -> None:
@@ -130,15 +128,16 @@ def load(path: FilePath, *, encoder: FilePath | None = None) -> Classifier:
             header = _header(archive)
             if header["format"] > FORMAT:
                 raise InputError(f"{path} has format {header['format']}, from a later buscador: upgrade to open it")
-            names = [name for name in archive.namelist() if name.startswith("model/")]
-            arrays = {name.removeprefix("model/").removesuffix(".npy"): _array(archive, name) for name in names}
+            arrays = {name: _array(archive, f"model/{name}.npy") for name in header["arrays"]}
             seen = _array(archive, "seen.npy")
         if header["model"]["head"] == "transformer":
             model = require("buscador.classify.transformer", "classify").Transformer.restored(header["model"], arrays)
         else:
             model = FeatureModel.restored(header["model"], arrays)
-        values = [header[name] for name in ("scale", "threshold", "other", "record")]
-        classifier = Classifier(header["labels"], model, *values, seen)  # type: ignore[call-arg]
+            # Arrays that don't fit together fail here, and not in the middle of a job.
+            blank = model.read([""], [""], Means(), model.weighting.centre[None])
+            model.scores(blank, Means()).reshape(len(header["labels"]))
+        classifier = Classifier(model=model, seen=seen, **{name: header[name] for name in _IN_HEADER})
     except (BuscadorError, PermissionError):
         raise
     except Exception as error:  # zipfile and NumPy raise many kinds for a changed byte.

@@ -65,8 +65,8 @@ def _unseen(test: Examples, seen: np.ndarray) -> Examples:
     known = np.isin(test.marks, seen).any(axis=1)
     if known.all():
         raise InputError("every test text, or its group, was trained on: give other texts, or cross-validate")
-    notice = f"Left out {counted(known.sum(), 'test row')} whose text or group is in the training data"
-    return test.where(~known, notice) if known.any() else test
+    notice = f"Left out {counted(int(known.sum()), 'test row')} whose text or group is in the training data"
+    return test.where(np.ravel(~known), notice) if known.any() else test
 
 
 def _labels(trained: Sequence[str], test: Examples, others: Sequence[str | None]) -> tuple[list[str], list[str]]:

@@ -126,7 +126,7 @@ class Examples:
 
 def label_key(label: str) -> str:
     """What is compared of a label: `Legal` and `legal` are one, as are `1` and a spreadsheet's `1.0`."""
-    return re.sub(r"^(-?\d+)[.,]0$", r"\1", unicodedata.normalize("NFC", plain(label).casefold())) if label else ""
+    return re.sub(r"^(-?\d+)[.,]0$", r"\1", unicodedata.normalize("NFKC", plain(label).casefold())) if label else ""
 
 
 def counted(count: int, noun: str) -> str:

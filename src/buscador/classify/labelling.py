@@ -61,17 +61,17 @@ def sentence_spans(text: str) -> list[tuple[int, int]]:
     return [(at + len(each) - len(each.lstrip()), at + len(each.rstrip())) for at, each in pieces if each.strip()]
 
 
-def label_sentences(model: Classifier, ids: Sequence[str], texts: Sequence[str], means: Means) -> list[Labelled]:
+def label_sentences(model: Classifier, ids: Sequence[Any], texts: Sequence[str], means: Means) -> list[Labelled]:
     """A text with no sentence gives one blank row."""
-    spans = [
-        (id, *span, text[slice(*span)])
-        for id, text in zip(ids, texts, strict=True)
-        for span in sentence_spans(text) or [(0, 0)]
-    ]
-    labels, confidences = model.label([""] * len(spans), [span[-1] for span in spans], means)
-    return [
-        Labelled(id, *found, *span) for (id, *span), *found in zip(spans, labels, _rounded(confidences), strict=True)
-    ]
+    owners, starts, ends, sentences = [], [], [], []
+    for id, text in zip(ids, texts, strict=True):
+        for start, end in sentence_spans(text) or [(0, 0)]:
+            owners.append(id)
+            starts.append(start)
+            ends.append(end)
+            sentences.append(text[start:end])
+    labels, confidences = model.label([""] * len(sentences), sentences, means)
+    return list(map(Labelled, owners, labels, _rounded(confidences), starts, ends, sentences))
 
 
 def _rounded(confidences: np.ndarray) -> list[float | None]:

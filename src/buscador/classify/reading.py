@@ -44,7 +44,9 @@ def read_examples(
     groups = read_labelled(source, names, group, format, encoding).labels if group else ()
     unit = place(source.name, source.name, 1).rsplit(" ", 2)[1]
     notices = [notice for notice in found.notices if "label from" not in notice]
-    notices += [f"{source}: text from {', '.join(map(repr, names))} (see --text-field)"] * (not options.text_fields)
+    notices += [f"{source}: text from {', '.join(map(repr, names))} (see --text-field)"] * (
+        names not in (options.text_fields, ("text",))
+    )
     return Examples(found.texts, found.labels, groups, [f"{unit} {row}" for row in found.rows], notices, names)
 
 
@@ -59,7 +61,7 @@ def _text_fields(source: Path, label_field: str, group: str | None, options: Rea
             break
     names = tuple(name for name in sizes if not (group and find_name(group, [name])))
     if not names:
-        raise InputError(f"{source} has no text beside {label_field!r}: give a table with a column of texts")
+        raise InputError(f"{source} has no rows, or all is blank but {label_field!r}: give a table that has texts")
     roles = choose_roles(names, ReadOptions())
     texts = roles.texts or (max(names, key=sizes.__getitem__),)
     return tuple(dict.fromkeys([roles.title, *texts] if roles.title else texts))

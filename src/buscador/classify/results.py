@@ -84,8 +84,8 @@ def summarise(
     spread = overall if resamples is None else trials[0].scored(resamples).overall
     deviation = np.sqrt(mean_of_known((spread - mean_of_known(spread)) ** 2) * len(spread) / (len(spread) - 1))
     mean, baseline = mean_of_known(overall), mean_of_known(np.concatenate([trial.baseline() for trial in trials]))
-    confusion = sum(np.bincount(t.truth * len(labels) + t.predicted, minlength=len(labels) ** 2) for t in trials)
-    confusion = np.reshape(confusion, (len(labels), -1))
+    cells = sum(np.bincount(t.truth * len(labels) + t.predicted, minlength=len(labels) ** 2) for t in trials)
+    confusion: np.ndarray = np.reshape(cells, (len(labels), -1))
     texts, sizes = int(confusion.sum()), (confusion.sum(axis=1) // repeats).tolist()
     classes = zip(labels, sizes, mean_of_known(per_class).T, strict=True)
     return Result(

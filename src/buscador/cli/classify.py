@@ -154,7 +154,8 @@ def apply(context: click.Context, /, source: str | None, model: str, **options: 
     if source:
         _label_file(classifier, source, options)
         return
-    from buscador import Index, classify
+    from buscador import classify
+    from buscador.index import Index
 
     field, how = options["field"] or "label", {name: options[name] for name in ("sentences", "overwrite")}
     written = classify.label_index(classifier, Index.open(options["path"]), field, **how, **_means(options))
@@ -166,6 +167,8 @@ def apply(context: click.Context, /, source: str | None, model: str, **options: 
 
 def _label_file(classifier: "Classifier", source: str, options: dict[str, Any]) -> None:
     import json
+    import re
+    import sys
     from contextlib import nullcontext
 
     from buscador.classify import label_file
@@ -180,7 +183,7 @@ def _label_file(classifier: "Classifier", source: str, options: dict[str, Any]) 
     names = ["id", "label", "confidence", *["start", "end"] * options["sentences"], "text"]
     reading = {name: options[name] for name in ("sentences", "id_field", "text_fields", "format", "encoding")}
     found, blank = label_file(classifier, source, report=report, **reading, **_means(options)), 0
-    with replacing(output) if output else nullcontext(click.get_binary_stream("stdout")) as file:
+    with replacing(output) if output else nullcontext(sys.stdout.buffer) as file:
         header = True
         while (block := list(islice(found, 4096))) or header:
             rows = [[getattr(each, name) for name in names] for each in block]
@@ -191,7 +194,7 @@ def _label_file(classifier: "Classifier", source: str, options: dict[str, Any]) 
             else:
                 # A label such as -1 is a number, and needs no guard against being read as a formula.
                 for row in rows:
-                    row[1] = -1 if row[1] == "-1" else row[1]
+                    row[1] = int(row[1]) if re.fullmatch("-[1-9][0-9]{0,8}", row[1] or "") else row[1]
                 text = as_csv(Table(names, rows))
             file.write((text if header or as_json else text.partition("\n")[2]).encode(errors="replace"))
             blank, header = blank + sum(each.label is None for each in block), False

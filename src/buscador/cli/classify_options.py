@@ -85,6 +85,8 @@ def _other(options: dict[str, Any], usual: str | None = None) -> dict[str, Any]:
 
 def recipes_of(options: dict[str, Any]) -> list["Recipe"]:
     """Every combination that the options ask for; none if none is given."""
+    from dataclasses import replace
+
     from buscador.classify.recipe import PARAMETERS, Recipe
 
     grid = options["grid"] | {name: options[name] for name in _TUNING if options[name]}
@@ -102,7 +104,7 @@ def recipes_of(options: dict[str, Any]) -> list["Recipe"]:
     recipes = [Recipe(**kind) for at, kind in enumerate(kinds) if kind not in kinds[:at]]
     known = {name for recipe in recipes for name in PARAMETERS[recipe.kind]}
     own = [{n: v for n, v in grid.items() if n in PARAMETERS[recipe.kind] or n not in known} for recipe in recipes]
-    return [Recipe(**vars(recipe) | common | {"grid": values}) for recipe, values in zip(recipes, own, strict=True)]
+    return [replace(recipe, **common, grid=values) for recipe, values in zip(recipes, own, strict=True)]
 
 
 def examples_of(source: str, options: dict[str, Any], trained: Sequence[str] = ()) -> "Examples":

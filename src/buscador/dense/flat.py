@@ -8,10 +8,11 @@ import threading
 from collections.abc import Callable
 from functools import cache, partial
 from itertools import count
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
+from buscador.dense.planes import Candidates
 from buscador.dense.vectors import Vectors
 from buscador.errors import require
 
@@ -21,14 +22,6 @@ FEW_ALLOWED = 1 / 8
 # How far FAISS's sums may be from ours, as a share of the largest possible score.
 _ROUNDING = 3e-5
 Search = Callable[[np.ndarray, int], tuple[np.ndarray, np.ndarray]]
-
-
-class Candidates(NamedTuple):
-    """Rows that may be among the best, an upper bound on each one's score, and an estimate for each distinct result."""
-
-    rows: np.ndarray
-    bounds: np.ndarray
-    estimates: np.ndarray
 
 
 class Gpus:
@@ -73,9 +66,18 @@ def _search_cpu(vectors: Vectors, rows: np.ndarray, queries: np.ndarray, k: int)
 
 
 def flat_candidates(
-    vectors: Vectors, queries: np.ndarray, k: int, by_document: bool, allowed: np.ndarray | None, gpu: Search | None
+    number: int,
+    vectors: Vectors,
+    queries: np.ndarray,
+    k: int,
+    by_document: bool,
+    allowed: np.ndarray | None,
+    gpu: Search | None,
 ) -> list[Candidates]:
-    """For each query, all the rows that can be among its best k results. `allowed` has a boolean for each row."""
+    """For each query, all the rows of segment `number` that can be among its best k results.
+
+    `allowed` has a boolean for each row.
+    """
     rows, subset, share = vectors.rows, None, 1.0 if allowed is None else np.count_nonzero(allowed) / len(allowed)
     if allowed is not None and share < FEW_ALLOWED:
         subset, allowed, gpu, share = np.flatnonzero(allowed), None, None, 1.0
@@ -97,6 +99,6 @@ def flat_candidates(
                 scores, near = scores[allowed[near]], near[allowed[near]]
             estimates = scores[np.sort(np.unique(vectors.documents[near], return_index=True)[1])] if grouped else scores
             if depth == len(rows) or (len(estimates) >= k and estimates[k - 1] > unseen):
-                found[at] = Candidates(near, scores + slack, estimates[:k])
+                found[at] = Candidates(vectors.document_of(near) | number << 16, near, scores + slack, estimates[:k])
         waiting, depth = [at for at in waiting if at not in found], 4 * depth
     return [found[at] for at in range(len(queries))]

@@ -9,15 +9,24 @@ block is its row `256 * b + j`; `centre`; `spread`; and for each row `scale`, an
 """
 
 import threading
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
-from buscador.dense.plane_kernels import BLOCK, LEVELS, collect, sum_planes
+from buscador.dense.plane_kernels import BLOCK, LEVELS, SEGMENT, scan_planes
 from buscador.storage.part import Arrays
 
-# A row is a candidate if this many standard errors would lift its estimate into the results.
-MARGIN = 1.25
 LEAST_DIMENSIONS = 64
+
+
+class Candidates(NamedTuple):
+    """Passages that may be among the best, with a bound on each one's score, and an estimate for each result."""
+
+    addresses: np.ndarray
+    rows: np.ndarray
+    bounds: np.ndarray
+    estimates: np.ndarray
 
 
 def build_planes(vectors: np.ndarray, metric: str) -> dict[str, np.ndarray]:
@@ -42,43 +51,44 @@ def build_planes(vectors: np.ndarray, metric: str) -> dict[str, np.ndarray]:
     return {"planes": planes.T.copy(), "centre": centre, "spread": spread, "scale": scale, "along": along}
 
 
-class _Scratch(threading.local):
-    rows = np.empty(0, np.int64)
+def plane_record(arrays: Arrays, rows: int, metric: str, documents: np.ndarray) -> np.ndarray:
+    """What the kernel needs of a segment. `documents` has each row's, or is empty if they are the rows."""
+    record = np.zeros((), SEGMENT)
+    for name, array in arrays.items():
+        record[name] = array.ctypes.data
+    record["rows"], record["stride"], record["l2"] = rows, arrays["planes"].strides[0], metric == "l2"
+    record["documents"] = documents.ctypes.data if len(documents) else 0
+    return record
 
-    def fit(self, rows: int, planes: int) -> None:
-        if len(self.rows) < rows or len(self.order) != planes:
-            self.rows, self.bounds = np.empty(rows, np.int64), np.empty(rows, np.float32)
-            self.sums, self.spare = np.empty(rows, np.uint16), np.empty(BLOCK, np.uint8)
-            self.order: np.ndarray = np.empty(planes, np.int32)
-            self.levels, self.terms = np.empty(LEVELS + 2, np.int32), np.empty(5, np.float32)
+
+class PlaneScan:
+    """Some segments to scan: each one's number, its record, and the bytes of its allowed documents, or none."""
+
+    def __init__(self, segments: Sequence[tuple[int, np.ndarray, np.ndarray]]) -> None:
+        self._bitmaps = [bits for _, _, bits in segments]  # The table points into them.
+        table = np.array([record for _, record, _ in segments], SEGMENT)
+        table["number"] = [number for number, _, _ in segments]
+        table["allowed"] = [bits.ctypes.data if len(bits) else 0 for bits in self._bitmaps]
+        self._table, self._rows, self._widest = table.view(np.uint8), table["rows"].sum(), 8 * table["stride"].max()
+
+    def candidates(self, query: np.ndarray, k: int, by_document: bool) -> Candidates:
+        sizes = (len(query), self._widest, self._rows)
+        if sizes[0] != _scratch.sizes[0] or sizes[1] > _scratch.sizes[1] or sizes[2] > _scratch.sizes[2]:
+            _scratch.fit(sizes)
+        best = np.full(min(k, self._rows), -np.inf, np.float32)
+        size = scan_planes.unchecked(self._table, query, by_document, best, *_scratch.arrays)
+        addresses, rows, bounds = (column[:size].copy() for column in _scratch.arrays[-3:])
+        return Candidates(addresses, rows, bounds, best)
+
+
+class _Scratch(threading.local):
+    sizes = (0, 0, 0)
+
+    def fit(self, sizes: tuple[int, int, int]) -> None:
+        """The last three have room for every row, but only the pages that are written take memory."""
+        dimensions, widest, rows = self.sizes = sizes
+        lengths = (2 * dimensions, 2 * dimensions, LEVELS + 2, BLOCK, widest, rows, rows, rows)
+        self.arrays = [*map(np.empty, lengths, ("f4", "i4", "i4", "u1", "u2", "i8", "i8", "f4"))]
 
 
 _scratch = _Scratch()
-
-
-class Planes:
-    def __init__(self, arrays: Arrays, count: int, metric: str) -> None:
-        self.count, self.l2 = count, metric == "l2"
-        self.planes, self.scale, self.along = arrays["planes"].reshape(-1), arrays["scale"], arrays["along"]
-        self.centre = arrays["centre"]
-        self.centre_energy = max(float(self.centre @ self.centre), 1e-30)
-        self.bit_values = np.outer([4, 2] if self.l2 else [2, 1], arrays["spread"]).astype(np.float32)
-
-    def scan(
-        self, query: np.ndarray, best: np.ndarray, documents: np.ndarray, by_document: bool, allowed: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """Candidate rows and their bounds. `best` carries the threshold from segment to segment.
-
-        `documents` (of each row) and `allowed` (the bytes of a bitmap) are empty where they don't apply.
-        """
-        shift = float(query @ self.centre)
-        share = 1.0 if self.l2 else shift / self.centre_energy
-        rest = query - share * self.centre
-        weights, s = (self.bit_values * rest).reshape(-1), _scratch
-        s.fit(len(self.scale), len(weights))
-        sum_planes.unchecked(self.planes, weights, s.order, s.levels, s.spare, s.sums, s.terms)
-        s.terms[2] *= MARGIN
-        s.terms[3], s.terms[4] = share, -(rest @ rest) if self.l2 else shift
-        scores = (s.sums, self.scale, self.along, s.terms, self.count)
-        size = collect.unchecked(*scores, documents, by_document, allowed, s.spare, best, s.rows, s.bounds)
-        return s.rows[:size].copy(), s.bounds[:size].copy()

@@ -10,7 +10,8 @@ from functools import partial
 import numpy as np
 
 from buscador.dense.devices import search_device
-from buscador.dense.flat import Candidates, Search, flat_candidates, gpus
+from buscador.dense.flat import Search, flat_candidates, gpus
+from buscador.dense.planes import Candidates, PlaneScan
 from buscador.dense.vectors import Vectors, score_rows
 from buscador.storage.addresses import pack, unpack
 from buscador.storage.segment import Segment
@@ -22,6 +23,9 @@ LEAST_DEPTH = 100
 # With a smaller share of a segment allowed, scoring those rows exactly is faster than the compressed scan.
 FEW_FOR_PLANES = 1 / 64
 _EVERY_ROW = np.empty(0, np.uint8)
+_NOTHING = Candidates(*np.empty((4, 0), np.int64))
+_Plan = tuple[PlaneScan | None, list[tuple[int, np.ndarray | None]]]
+"""The compressed scan, and the other segments to search, each with a boolean for each row unless all are allowed."""
 Found = tuple[np.ndarray, np.ndarray, np.ndarray]
 """Addresses, scores and rows."""
 
@@ -40,42 +44,34 @@ class DenseSearcher:
         self.large = is_large(snapshot)
         self._table = np.array([each.places() for each in self.segments], np.int64).reshape(-1)
         self._live, self._with_text = snapshot.live, pack(~each.arrays["blank"] for each in self.segments)
-        self._sizes = [segment.documents for segment in snapshot.segments]
-        self._usual = self._narrowed(snapshot.live)
+        self._cut = any(each.cut for each in self.segments)
         self._gpu: list[Search | None] = [None] * len(self.segments)
         if self.device != "cpu":
             for at, segment in enumerate(snapshot.segments):
                 self._gpu[at] = segment.memo(self.device, partial(gpus(self.device).upload, self.segments[at]))
+        self._usual = self._plan(snapshot.live, exact=False)
 
-    def _narrowed(self, allowed: np.ndarray) -> list[tuple[int, float, np.ndarray]]:
-        """Each segment that has allowed documents: its number, their share, and their bitmap's bytes."""
-        bitmap = allowed & self._with_text
-        counts = np.bitwise_count(bitmap).sum(axis=1).tolist()
-        return [
-            (at, count / size, _EVERY_ROW if count == size else bitmap[at].view(np.uint8))
-            for at, (count, size) in enumerate(zip(counts, self._sizes, strict=True))
-            if count
-        ]
+    def _plan(self, allowed: np.ndarray, exact: bool) -> _Plan:
+        bitmap, compressed, flat = allowed & self._with_text, [], []
+        for at, count in enumerate(np.bitwise_count(bitmap).sum(axis=1).tolist()):
+            vectors, size = self.segments[at], self.segments[at].passages.documents
+            bits = _EVERY_ROW if count == size else bitmap[at].view(np.uint8)
+            worth_it = self.large and not exact and not self._gpu[at] and count >= FEW_FOR_PLANES * size
+            if worth_it and vectors.planes is not None:
+                compressed.append((at, vectors.planes, bits))
+            elif count:
+                mask = unpack(bits, size) if len(bits) else None
+                flat.append((at, mask[vectors.documents] if mask is not None and vectors.cut else mask))
+        return PlaneScan(compressed) if compressed else None, flat
 
     def nearest(self, queries: np.ndarray, k: int, allowed: np.ndarray, by_document: bool, exact: bool) -> list[Found]:
         """For each query, the best k documents or passages and maybe a few more, with all that tie, in no order."""
-        chosen = self._usual if allowed is self._live else self._narrowed(allowed)
-        compressed = [
-            (at, bits, planes)
-            for at, share, bits in (chosen if self.large and not exact else ())
-            if share >= FEW_FOR_PLANES and not self._gpu[at] and (planes := self.segments[at].planes)
-        ]
-        if compressed:
-            k = min(max(k, LEAST_DEPTH), sum(len(each.rows) for each in self.segments))
-        numbers = [at for at, _, _ in compressed]
-        flat = [(at, bits) for at, _, bits in chosen if at not in numbers]
-        numbers += [at for at, _ in flat]
+        scan, flat = self._usual if allowed is self._live and not exact else self._plan(allowed, exact)
+        k = max(k, LEAST_DEPTH) if scan else k
 
-        def exhaustive(job: tuple[int, np.ndarray]) -> list[Candidates]:
-            at, bits = job
-            vectors, mask = self.segments[at], unpack(bits, self._sizes[at]) if len(bits) else None
-            mask = mask[vectors.documents] if mask is not None and vectors.cut else mask
-            return flat_candidates(vectors, queries, k, by_document, mask, self._gpu[at])
+        def exhaustive(job: tuple[int, np.ndarray | None]) -> list[Candidates]:
+            at, mask = job
+            return flat_candidates(at, self.segments[at], queries, k, by_document, mask, self._gpu[at])
 
         if self.device != "cpu" and len(flat) > 1 and len(cards := gpus(self.device).cards) > 1:
             with ThreadPoolExecutor(len(cards)) as pool:
@@ -84,25 +80,22 @@ class DenseSearcher:
             by_segment = [*map(exhaustive, flat)]
         found = []
         for place, query in enumerate(queries):
-            best = np.full(k if compressed else 0, -np.inf, np.float32)
-            offers = [p.scan(query, best, self.segments[at].documents, by_document, bits) for at, bits, p in compressed]
-            offers += [each[place][:2] for each in by_segment]
-            estimates = np.concatenate([best, *(each[place].estimates for each in by_segment)])
-            least = np.partition(estimates, -k)[-k] if len(estimates) >= k else -np.inf
-            found.append(
-                self._rescored(query, numbers, [rows[bounds >= least] for rows, bounds in offers], by_document)
-            )
+            offers = [each[place] for each in by_segment] + ([scan.candidates(query, k, by_document)] if scan else [])
+            found.append(self._rescored(query, offers or [_NOTHING], k, by_document))
         return found
 
-    def _rescored(self, query: np.ndarray, numbers: list[int], offers: list[np.ndarray], by_document: bool) -> Found:
-        none = np.empty(0, np.int64)
-        owners = [self.segments[at].document_of(rows) | at << 16 for at, rows in zip(numbers, offers, strict=True)]
-        addresses = np.concatenate([none, *owners])
-        scores, rows = self.scores(query, addresses, np.concatenate([none, *offers]))
-        if by_document and any(self.segments[at].cut for at in numbers):
+    def _rescored(self, query: np.ndarray, offers: list[Candidates], k: int, by_document: bool) -> Found:
+        addresses, rows, bounds, estimates = (
+            offers[0] if len(offers) == 1 else map(np.hstack, zip(*offers, strict=True))
+        )
+        kept = bounds >= (np.partition(estimates, -k)[-k] if len(estimates) >= k else -np.inf)
+        addresses = addresses[kept]
+        scores, rows = self.scores(query, addresses, rows[kept])
+        if by_document and self._cut:
             order = np.lexsort((rows, -scores, addresses))
-            best = order[np.diff(addresses[order], prepend=-1) != 0]
-            return addresses[best], scores[best], rows[best]
+            ordered, first = addresses[order], np.ones(len(order), bool)
+            first[1:] = ordered[1:] != ordered[:-1]
+            return ordered[first], scores[order[first]], rows[order[first]]
         return addresses, scores, rows
 
     def scores(

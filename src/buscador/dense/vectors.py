@@ -9,7 +9,7 @@ from functools import cached_property
 
 import numpy as np
 
-from buscador.dense.planes import LEAST_DIMENSIONS, Planes, build_planes
+from buscador.dense.planes import LEAST_DIMENSIONS, build_planes, plane_record
 from buscador.kernels import F32, F64, I64, inline, inner, kernel
 from buscador.kernels.primitives import Pointer, address_of, i64, pointer, prefetch
 from buscador.storage.part import Arrays
@@ -46,9 +46,10 @@ class Vectors:
         self.documents = passages.document if self.cut else np.empty(0, np.uint32)
 
     @cached_property
-    def planes(self) -> Planes | None:
+    def planes(self) -> np.ndarray | None:
+        """The record of the bit planes, if the segment has them."""
         arrays = {name.removeprefix("planes/"): array for name, array in self.arrays.items() if "/" in name}
-        return Planes(arrays, len(self.rows), self.metric) if arrays else None
+        return plane_record(arrays, len(self.rows), self.metric, self.documents) if arrays else None
 
     def document_of(self, rows: np.ndarray) -> np.ndarray:
         return self.documents[rows].astype(np.int64) if self.cut else rows

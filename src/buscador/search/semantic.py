@@ -90,17 +90,22 @@ class DenseSide:
         options = queries[0].options
         if options.expand:
             firsts = self._rank(queries, vectors, max(options.expand_documents, FEEDBACK_HITS))
-            vectors = [self._moved(v, first, options.expand_weight) for v, first in zip(vectors, firsts, strict=True)]
+            # The first hits are already good, so a query moves half as far as it does under BM25 alone.
+            half = options._replace(expand_weight=options.expand_weight / 2)
+            vectors = [self._moved(v, first, half.expand_weight) for v, first in zip(vectors, firsts, strict=True)]
             if options.rank == "hybrid":
-                queries = [query.expanded(first) for query, first in zip(queries, firsts, strict=True)]
+                queries = [
+                    LexicalQuery(query.engine, query.text, query.node, half, query.allowed).expanded(first)
+                    for query, first in zip(queries, firsts, strict=True)
+                ]
         return self._rank(queries, vectors, k)
 
     def _moved(self, vector: np.ndarray | None, first: Ranking, weight: float) -> np.ndarray | None:
-        """Rocchio: move a query towards its best passages. `expand_weight` is halved, since they agree so much."""
+        """Rocchio: move a query towards its best passages."""
         if vector is None or first.rows is None or not len(first.rows):
             return vector
         centre = self.searcher.vectors(first.addresses[:FEEDBACK_HITS], first.rows[:FEEDBACK_HITS]).mean(axis=0)
-        moved = (1 - weight / 2) * vector + weight / 2 * centre
+        moved = (1 - weight) * vector + weight * centre
         return unit_rows(moved) if self.searcher.metric == "cosine" else moved
 
     def _rank(self, queries: list[LexicalQuery], vectors: Sequence[np.ndarray | None], k: int) -> list[Ranking]:

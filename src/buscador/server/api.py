@@ -111,7 +111,7 @@ class Api:
                 answer["counts"] = {
                     field: dict(islice(hits.counts(field).items(), schemas.COUNTED_VALUES)) for field in body.count_by
                 }
-            if (body.suggest or not shown) and hits.suggestion:
+            if body.suggest and hits.suggestion:
                 answer["suggestion"] = hits.suggestion
             if not shown:
                 answer["reason"] = hits.reason

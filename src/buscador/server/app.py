@@ -11,6 +11,7 @@ from fastapi import FastAPI, Request, Response, Security
 from fastapi.security import HTTPBearer
 from prometheus_client import CONTENT_TYPE_LATEST
 from starlette.convertors import PathConvertor, register_url_convertor
+from starlette.types import ASGIApp
 
 from buscador import limits
 from buscador.cores import usable_threads
@@ -18,9 +19,9 @@ from buscador.rag.excerpts import Context
 from buscador.server import schemas
 from buscador.server.access import Access
 from buscador.server.api import Api, Served
+from buscador.server.calls import Call, Queue
 from buscador.server.gate import Gate
 from buscador.server.metrics import Metrics
-from buscador.server.routes import Queue, route_class
 
 REFRESH_SECONDS = 0.25
 # On a small machine, a few slow calls must still leave a thread for the quick ones.
@@ -50,7 +51,7 @@ class _AnyId(PathConvertor):
 register_url_convertor("buscador_id", _AnyId())
 
 
-def create_app(index: Served, access: Access | None = None, threads: int | None = None) -> FastAPI:
+def create_app(index: Served, access: Access | None = None, threads: int | None = None) -> ASGIApp:
     """It searches once before it returns, so that a model is loaded, or fails to load, before any request."""
     access = access or Access()
     dense = index.info()["dense"]
@@ -78,8 +79,7 @@ def create_app(index: Served, access: Access | None = None, threads: int | None 
         redirect_slashes=False,
         generate_unique_id_function=lambda route: route.name,
     )
-    app.add_middleware(Gate, access=access, metrics=metrics)
-    _add_calls(app, Api(index, access), access, reads, writes)
+    calls = _add_calls(app, Api(index, access), access, reads, writes)
 
     @app.get("/health", response_model=schemas.Health, name="health")
     async def _health() -> dict[str, str]:
@@ -95,12 +95,12 @@ def create_app(index: Served, access: Access | None = None, threads: int | None 
         if kind := _KINDS.get(file.name.rpartition(".")[2]):
             page = Response(file.read_bytes(), media_type=kind, headers={"Content-Security-Policy": _POLICY})
             app.add_route("/" if kind == "text/html" else f"/page/{file.name}", page, ["GET"], "page", False)  # type: ignore[arg-type]
-    return app
+    return Gate(app, access, metrics, calls)
 
 
-def _add_calls(app: FastAPI, api: Api, access: Access, reads: Queue, writes: Queue) -> None:
+def _add_calls(app: FastAPI, api: Api, access: Access, reads: Queue, writes: Queue) -> dict[tuple[str, str], Call]:
     document = "/documents/{id:buscador_id}"
-    calls: list[tuple[str, str, Callable[..., Any], type, Queue]] = [
+    table: list[tuple[str, str, Callable[..., Any], type, Queue]] = [
         ("POST", "/search", api.search, schemas.SearchAnswer, reads),
         ("POST", "/search/batch", api.search_batch, schemas.BatchAnswer, reads),
         ("POST", "/context", api.context, Context, reads),
@@ -111,16 +111,21 @@ def _add_calls(app: FastAPI, api: Api, access: Access, reads: Queue, writes: Que
         ("POST", "/qrels", api.qrels, schemas.Qrels, reads),
         ("GET", "/info", api.info, schemas.Info, reads),
     ]
-    for method, path, endpoint, answer, queue in calls:
-        app.router.add_api_route(
+    calls = {}
+    for method, path, endpoint, answer, queue in table:
+        app.add_api_route(
             path,
             endpoint,
             methods=[method],
             response_model=answer,
             responses={status: {"model": schemas.Refusal, "description": why} for status, why in _REFUSALS.items()},
             dependencies=[Security(HTTPBearer())] if access.token or queue is writes else [],
-            route_class_override=route_class(access, queue, writing=queue is writes),
         )
+        route: Any = app.routes[-1]
+        route.app = Call(endpoint, access, queue, writing=queue is writes)
+        if path != document:
+            calls[method, path] = route.app
+    return calls
 
 
 async def _follow(index: Served, health: dict[str, str], metrics: Metrics) -> None:

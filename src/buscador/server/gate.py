@@ -7,6 +7,7 @@ from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from buscador.server.access import Access
+from buscador.server.calls import Call
 from buscador.server.metrics import Metrics
 
 _HEADERS = [(b"x-content-type-options", b"nosniff"), (b"cache-control", b"no-store")]
@@ -14,7 +15,9 @@ _FOREIGN = JSONResponse({"detail": "this server doesn't answer to that Host: sta
 
 
 class Gate:
-    def __init__(self, app: ASGIApp, access: Access, metrics: Metrics) -> None:
+    def __init__(self, app: ASGIApp, access: Access, metrics: Metrics, calls: dict[tuple[str, str], Call]) -> None:
+        """`calls`, by method and path, are reached without the application's router."""
+        self._calls = calls
         self._app, self._metrics, self._knows = app, metrics, lru_cache(64)(access.knows)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -29,7 +32,9 @@ class Gate:
             await send(message)
 
         hosts = [value[:300] for name, value in scope["headers"] if name == b"host"]
+        call = self._calls.get((scope["method"], scope["path"]))
         try:
-            await (self._app if len(hosts) == 1 and self._knows(hosts[0]) else _FOREIGN)(scope, receive, sending)
+            ours = len(hosts) == 1 and self._knows(hosts[0])
+            await ((call or self._app) if ours else _FOREIGN)(scope, receive, sending)
         finally:
-            self._metrics.record(getattr(scope.get("route"), "name", "other"), status, perf_counter() - start)
+            self._metrics.record(getattr(call or scope.get("route"), "name", "other"), status, perf_counter() - start)

@@ -6,7 +6,7 @@ from functools import partial
 from prometheus_client import CollectorRegistry, Gauge, Histogram, ProcessCollector, generate_latest
 
 from buscador.server.api import Served
-from buscador.server.routes import Queue
+from buscador.server.calls import Queue
 
 _SECONDS = (0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10)
 

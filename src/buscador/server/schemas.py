@@ -50,7 +50,7 @@ class Searching(_SearchOptions):
         max_length=16,
         description=f"Give `counts`: the matches for the {COUNTED_VALUES} commonest values of each of these fields.",
     )
-    suggest: bool = Field(False, description="Look for a `suggestion` even if there are hits.")
+    suggest: bool = Field(False, description="Give `suggestion`, the query with its unknown words corrected.")
 
 
 class SearchRequest(Searching):

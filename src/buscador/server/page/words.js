@@ -49,14 +49,14 @@ const WORDS = {
     [
       ['"tipo de cambio"', "una frase"],
       ["contrato -borrador", "sin una palabra"],
-      ["café AND (precio OR venta)", "operadores"],
+      ["té AND (rojo OR verde)", "operadores"],
       ["export*  maqina~", "un prefijo, una errata"],
       ["año:[2020 TO *]", "un campo"],
     ],
     [
       ['"exchange rate"', "a phrase"],
       ["contract -draft", "without a word"],
-      ["coffee AND (price OR sale)", "operators"],
+      ["tea AND (hot OR iced)", "operators"],
       ["export*  machne~", "a prefix, a typo"],
       ["year:[2020 TO *]", "a field"],
     ],
