@@ -104,7 +104,9 @@ class Benchmark:
             documents = [{**each, "tenant": draw.randrange(100)} for each in records(self.corpus)]
             buscador.Index.create(folders["fields"], lang=self.lang).add(documents)
             shutil.copytree(folders["fields"], folders["deleted"])
-            buscador.Index.open(folders["deleted"]).delete(d["id"] for d in draw.sample(documents, len(documents) // 10))
+            buscador.Index.open(folders["deleted"]).delete(
+                d["id"] for d in draw.sample(documents, len(documents) // 10)
+            )
             index, step = buscador.Index.create(folders["ten"], lang=self.lang), -(-len(documents) // 10)
             for at in range(0, len(documents), step):
                 index.add(documents[at : at + step])
@@ -136,7 +138,9 @@ class Benchmark:
         for name, queries in self.queries.items():
             topics = {str(n): text for n, text in enumerate(queries * -(-2000 // len(queries)))}
             rates = race({n: lambda batch, n=n: index.run(batch, threads=n) for n in (1, 2)}, [topics], self.passes)
-            rows.append([name, *(f"{len(topics) * rate:,.0f}" for rate in rates.values()), f"{rates[2] / rates[1]:.2f}x"])
+            rows.append(
+                [name, *(f"{len(topics) * rate:,.0f}" for rate in rates.values()), f"{rates[2] / rates[1]:.2f}x"]
+            )
         return markdown(["index.run, k=1000, queries a second", "one thread", "two threads", "ratio"], rows)
 
     def indexing(self):
@@ -145,7 +149,15 @@ class Benchmark:
         middle, rows = {name: sorted(turn[name] for turn in turns)[1] for name in builds}, []
         for name, label in zip(builds, ("buscador", "buscador without --lang", "tantivy"), strict=True):
             (seconds, peak), size = middle[name], megabytes(self.work / name)
-            rows.append([label, f"{seconds:.2f} s", f"{middle['tantivy'][0] / seconds:.1f}x", f"{peak:.0f} MB", f"{size:.0f} MB"])
+            rows.append(
+                [
+                    label,
+                    f"{seconds:.2f} s",
+                    f"{middle['tantivy'][0] / seconds:.1f}x",
+                    f"{peak:.0f} MB",
+                    f"{size:.0f} MB",
+                ]
+            )
         self.ratios["indexing"] = middle["tantivy"][0] / middle["buscador"][0]
         return markdown(["indexing, two threads", "time", "speed", "peak memory", "on disk"], rows)
 
@@ -189,7 +201,9 @@ def draw_chart(ratios, path):
 @click.option("--work", type=click.Path(path_type=Path))
 @click.option("--out", type=click.Path(path_type=Path), help="A folder for lexical.md and lexical.svg.")
 def main(corpus, files, lang, only, peers, most, long, passes, work, out):
-    files = dict(each.split("=", 1) for each in files) or {n: DATA / "queries" / f"{n}.tsv" for n in ("web", "questions")}
+    files = dict(each.split("=", 1) for each in files) or {
+        n: DATA / "queries" / f"{n}.tsv" for n in ("web", "questions")
+    }
     queries = {name: read_queries(path)[:most] for name, path in files.items()}
     if long:
         queries["40 words"] = [" ".join(each["text"].split()[:40]) for each in records(corpus, 200)][:most]
@@ -200,7 +214,9 @@ def main(corpus, files, lang, only, peers, most, long, passes, work, out):
         click.echo(tables[-1] + "\n")
     if out:
         (out / "lexical.md").write_text("\n\n".join(tables) + "\n", encoding="utf-8")
-        draw_chart({name: ratio for name, ratio in benchmark.ratios.items() if "TF-IDF" not in name}, out / "lexical.svg")
+        draw_chart(
+            {name: ratio for name, ratio in benchmark.ratios.items() if "TF-IDF" not in name}, out / "lexical.svg"
+        )
 
 
 if __name__ == "__main__":

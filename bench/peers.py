@@ -95,7 +95,9 @@ class Tantivy:
 
     def searches(self, k, syntax=False):
         def search(text):
-            query = self.index.parse_query_lenient(text if syntax else " ".join(WORD.findall(text.lower())), ["text"])[0]
+            query = self.index.parse_query_lenient(text if syntax else " ".join(WORD.findall(text.lower())), ["text"])[
+                0
+            ]
             return self.searcher.search(query, k, count=False).hits
 
         return {"tantivy": search}

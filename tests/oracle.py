@@ -98,7 +98,7 @@ class Oracle:
         query = unit(Counter(map(SPANISH.term, self.searched(text))))
         return {i: sum(weight * query.get(term, 0) for term, weight in unit(self.raw[i]).items()) for i in ids}
 
-    def ql(self, text, ids, mu=1000):
+    def ql(self, text, ids, mu=300):
         known = [form for form in self.searched(text) if self.df[SPANISH.term(form)]]
         total = max(sum(self.length.values()), 1)
         shares = {form: sum(tf[SPANISH.term(form)] for tf in self.tf.values()) / total for form in known}

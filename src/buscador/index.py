@@ -19,6 +19,7 @@ from buscador.storage.snapshot import Snapshot
 
 if TYPE_CHECKING:
     from buscador.evaluation.run import Run
+    from buscador.indexing.means import Workers
     from buscador.indexing.sync import Summary
     from buscador.indexing.writer import Writer
     from buscador.rag.excerpts import Context
@@ -70,6 +71,7 @@ class Index:
         exclude: Iterable[FilePath] = (),
         threads: int | None = None,
         advance: Advance = int,
+        workers: "Workers | None" = None,
         **options: Any,
     ) -> "Summary":
         """Bring the index up to date with files or folders, in one commit.
@@ -83,7 +85,7 @@ class Index:
         paths = map(Path, [sources] if isinstance(sources, str | os.PathLike) else sources)
         how = Sync(ReadOptions(**reading), rebuild, drop_empty, frozenset(map(os.path.realpath, exclude)))
         summary = Summary()
-        with self._writing(options, rebuild=rebuild, threads=threads, advance=advance) as writer:
+        with self._writing(options, rebuild=rebuild, threads=threads, advance=advance, workers=workers) as writer:
             summary.notices += writer.notices
             for source in {source_name(self.path, path): path for path in paths}.values():
                 sync_source(writer, source, how, summary)
@@ -167,8 +169,11 @@ class Index:
         engine = self._engine
         if engine is None:
             with self._moving_lock:
-                engine = self._engine = self._engine or Engine(self.snapshot, self._encoder, self._device)
+                engine = self._engine = self._engine or self._new_engine()
         return engine
+
+    def _new_engine(self) -> Engine:
+        return Engine(self.snapshot, self._encoder, self._device)
 
     def search(self, query: str, k: int = 10, **options: Any) -> Hits:
         """The best k hits. The options are the fields of `search.options.SearchOptions`."""

@@ -7,6 +7,7 @@ QUERY_NESTING = 32
 EXPANDED_WORDS = 2048
 QUERY_PATTERNS = 32
 HITS = 10_000_000
+SEGMENTS = 32_767  # Of an index: two billion short documents, or a terabyte of text.
 FILE_BYTES = 1 << 30  # Of a format that is read whole: PDF, DOCX, XLSX.
 EXPANSION_RATIO = 200  # Of a gzip, DOCX or XLSX file, once past EXPANSION_FREE_BYTES.
 EXPANSION_FREE_BYTES = 32 << 20

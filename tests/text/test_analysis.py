@@ -20,9 +20,28 @@ def test_accents_never_matter(make_index, word):
 
 @pytest.mark.parametrize(
     "pair",
-    "año/años luz/luces lápiz/lápices interés/intereses país/países mujer/mujeres imagen/imágenes mes/meses "
-    "clase/clases autobús/autobuses rey/reyes régimen/regímenes préstamo/préstamos enlace/enlaces café/cafés "
-    "inglés/ingleses ciudad/ciudades nación/naciones máximo/máximos compañía/compañías".split(),
+    [
+        "año/años",
+        "luz/luces",
+        "lápiz/lápices",
+        "interés/intereses",
+        "país/países",
+        "mujer/mujeres",
+        "imagen/imágenes",
+        "mes/meses",
+        "clase/clases",
+        "autobús/autobuses",
+        "rey/reyes",
+        "régimen/regímenes",
+        "préstamo/préstamos",
+        "enlace/enlaces",
+        "café/cafés",
+        "inglés/ingleses",
+        "ciudad/ciudades",
+        "nación/naciones",
+        "máximo/máximos",
+        "compañía/compañías",
+    ],
 )
 def test_singular_and_plural_find_each_other_and_the_exact_form_first(make_index, pair):
     singular, plural = pair.split("/")

@@ -1,10 +1,12 @@
 import time
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import click
 
-from buscador.cli.options import device_option, index_option, threads_option
+from buscador.cli.options import device_option, index_option, ray_option, threads_option
 from buscador.cli.terminal import notice, progress
 from buscador.errors import InputError
 
@@ -44,9 +46,10 @@ def _declared(_: object, __: object, given: tuple[str, ...]) -> dict[str, str]:
 @click.option("--reranker", metavar="NAME", help="The cross-encoder that --rerank uses on this index.")
 @device_option
 @threads_option
+@ray_option
 @click.option("--rebuild", is_flag=True, help="Build everything again, which lets settings change.")
 @click.option("--drop-empty", is_flag=True, help="Remove the documents of a source that has become empty.")
-def command(sources: tuple[Path, ...], path: Path, **options: Any) -> None:
+def command(sources: tuple[Path, ...], path: Path, ray: str | None, **options: Any) -> None:
     """Index files and folders, or bring them up to date.
 
     SOURCE is a file, a folder, or - for standard input.
@@ -54,8 +57,13 @@ def command(sources: tuple[Path, ...], path: Path, **options: Any) -> None:
     from buscador.index import Index
 
     started = time.perf_counter()
+    build: Callable[..., Any] = Index.build
+    if ray:
+        from buscador import cluster
+
+        build = partial(cluster.build, ray)
     with progress("Indexing") as advance:
-        summary = Index.build(path, sources, advance=advance, **options)
+        summary = build(path, sources, advance=advance, **options)
     for line in summary.notices:
         notice(line)
     for name, why in summary.skipped.items():

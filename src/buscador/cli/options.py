@@ -3,9 +3,12 @@
 import os
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
+
+if TYPE_CHECKING:
+    from buscador.index import Index
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 RANKS = ("bm25", "tfidf", "ql", "boolean", "dense", "hybrid")
@@ -34,6 +37,10 @@ threads_option = click.option("--threads", type=click.IntRange(1), help="[defaul
 device_option = click.option(
     "--device", metavar="D", help="For vectors: auto, cpu, gpu, cuda:N or mps.  [default: auto]"
 )
+ray_option = click.option("--ray", metavar="ADDRESS", help="Work on a Ray cluster: HOST:PORT, or auto.")
+shards_option = click.option(
+    "--shards", type=click.IntRange(1), help="With --ray, how many actors.  [default: the nodes, or the GPUs]"
+)
 
 # Each is named after a field of SearchOptions, and is None when left out.
 _RANKING = [
@@ -50,7 +57,7 @@ _RANKING = [
     click.option("--rerank/--no-rerank", default=None, help="Reorder the best hits with a cross-encoder."),
     click.option("--k1", type=float, help="BM25's saturation.  [default: 1.2]"),
     click.option("--b", type=float, help="BM25's length normalisation.  [default: 0.75]"),
-    click.option("--mu", type=float, help="Dirichlet smoothing of ql.  [default: 1000]"),
+    click.option("--mu", type=float, help="Dirichlet smoothing of ql.  [default: 300]"),
     click.option("--sublinear/--no-sublinear", default=None, help="TF-IDF with 1 + log10(tf)."),
     click.option("--exact/--no-exact", default=None, help="Compare with every vector, however many there are."),
     click.option("--fusion", metavar="HOW", help="Hybrid: zscore, minmax, rrf or sum.  [default: zscore]"),
@@ -60,6 +67,18 @@ _RANKING = [
     click.option("--boost-weight", type=float, help="Below 0, favour low values.  [default: 0.1]"),
     click.option("--rerank-depth", type=int, help="How many hits --rerank reads.  [default: 20]"),
 ]
+
+
+def open_index(path: Path, device: str | None, ray: str | None, shards: int | None) -> "Index":
+    if ray:
+        from buscador.cluster import ClusterIndex
+
+        return ClusterIndex.connect(ray, path, shards, device=device)
+    if shards:
+        raise click.UsageError("--shards needs --ray")
+    from buscador.index import Index
+
+    return Index.open(path, device=device)
 
 
 def ranking_options(command: Command) -> Command:

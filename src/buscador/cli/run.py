@@ -4,7 +4,15 @@ from typing import Any
 
 import click
 
-from buscador.cli.options import device_option, index_option, ranking_options, threads_option
+from buscador.cli.options import (
+    device_option,
+    index_option,
+    open_index,
+    ranking_options,
+    ray_option,
+    shards_option,
+    threads_option,
+)
 from buscador.cli.scores import keep_inputs
 from buscador.cli.studies import topic_field_option
 from buscador.cli.terminal import notice, progress
@@ -22,6 +30,8 @@ from buscador.cli.terminal import notice, progress
 @click.option("-o", "--output", metavar="RUN", help="TREC text, or .gz, .json or .parquet.  [default: standard output]")
 @threads_option
 @device_option
+@ray_option
+@shards_option
 def command(
     topics: str,
     path: Path,
@@ -30,16 +40,17 @@ def command(
     name: str | None,
     output: str | None,
     device: str | None,
+    ray: str | None,
+    shards: int | None,
     **options: Any,
 ) -> None:
     """Search for each of TOPICS: TSV, CSV, JSON Lines, TREC SGML or XML, or SMART."""
     from buscador.evaluation import read_topics
     from buscador.evaluation.matching import examples
     from buscador.evaluation.run_writer import write_trec
-    from buscador.index import Index
 
     keep_inputs(output, [topics])
-    index, texts = Index.open(path, device=device), read_topics(topics, topic_fields)
+    texts, index = read_topics(topics, topic_fields), open_index(path, device, ray, shards)
     if by_position:
         texts = {str(number): text for number, text in enumerate(texts.values(), 1)}
     with progress("Searching", len(texts)) as advance:

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import click
 
-from buscador.cli.options import device_option, index_option
+from buscador.cli.options import device_option, index_option, open_index, ray_option, shards_option
 from buscador.cli.terminal import notice
 
 
@@ -17,6 +17,8 @@ from buscador.cli.terminal import notice
 @click.option("--threads", type=click.IntRange(1), help="Searches at a time.  [default: the cores, from 4 to 8]")
 @click.option("--log-requests", is_flag=True, help="Print a line for each request.")
 @device_option
+@ray_option
+@shards_option
 def command(
     path: Path,
     host: str,
@@ -27,16 +29,17 @@ def command(
     threads: int | None,
     log_requests: bool,
     device: str | None,
+    ray: str | None,
+    shards: int | None,
 ) -> None:
     """Serve an index over HTTP, with a search page at / and the API's description at /openapi.json.
 
     If $BUSCADOR_TOKEN is set, every call needs it. Writes need $BUSCADOR_WRITE_TOKEN instead, if that is set.
     """
-    from buscador.index import Index
     from buscador.server.access import TOKEN, WRITE_TOKEN, Access
 
     access = Access(host, names, writable, os.environ.get(TOKEN), os.environ.get(WRITE_TOKEN), allow_rerank)
-    index = Index.open(path, device=device)
+    index = open_index(path, device, ray, shards)
 
     from buscador.server.running import serve
 

@@ -8,8 +8,8 @@ from pathlib import Path
 import numpy as np
 
 from buscador.errors import CorruptIndexError
+from buscador.indexing.repeats import repeated_ids
 from buscador.lexical.statistics import postings_are_sound
-from buscador.storage.ids import id_digests
 from buscador.storage.manifest import Manifest, read_manifest
 from buscador.storage.segment import STORED, Segment
 from buscador.storage.snapshot import DERIVED, Snapshot, derived_file, open_file
@@ -58,8 +58,7 @@ def _problems(folder: Path, manifest: Manifest) -> Iterator[str]:
     for segment in snapshot.segments:
         for fault in _faults(segment):
             yield f"{folder / segment.entry.parts['ids']} is inconsistent: {fault}. Index again with --rebuild"
-    digests = np.sort(np.concatenate([[0], *(id_digests(each.ids)[each.live] for each in snapshot.segments)]))
-    if (digests[1:] == digests[:-1]).any():
+    if any(repeated_ids(snapshot.segments, lambda segment: segment.live)):
         yield f"{folder} has an id in two segments. Index again with --rebuild"
 
 

@@ -5,9 +5,10 @@ from dataclasses import fields, replace
 from typing import Any
 
 from buscador.errors import InputError
+from buscador.indexing.means import Means
 from buscador.indexing.settings import Choices, settle
 from buscador.indexing.sync import forget_all_files
-from buscador.indexing.writer import Means, Writer
+from buscador.indexing.writer import Writer
 from buscador.storage.manifest import Manifest, exists
 from buscador.storage.snapshot import Snapshot
 from buscador.storage.transaction import Transaction

@@ -1,40 +1,48 @@
 """Builds one segment from a table of documents."""
 
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from buscador.formats.columns import number_array
+from buscador.errors import InputError
+from buscador.formats.columns import number_array, string_array
+from buscador.formats.files import FilePath
+from buscador.indexing.means import Means
 from buscador.lexical.builder import BlockBuilder, TooVariedError
 from buscador.lexical.layout import BLOCK_DOCUMENTS
+from buscador.sources.fields import settle_types
+from buscador.sources.options import Report
 from buscador.storage.fields import build_fields
 from buscador.storage.ids import build_ids
 from buscador.storage.manifest import SegmentEntry
 from buscador.storage.part import Arrays
 from buscador.storage.segment import Segment, json_array
-from buscador.storage.snapshot import Snapshot, open_file
+from buscador.storage.snapshot import Snapshot
 from buscador.storage.stored import build_stored
 from buscador.storage.strings import Strings
 from buscador.storage.transaction import Transaction
 from buscador.text.passages import Chunking, cut_passages
 
-if TYPE_CHECKING:
-    from buscador.indexing.vectors import Vectorizer
-
 SEGMENT_BYTES = 32 << 20
 
 
-@dataclass
-class NewSegment:
-    """`rows` is each document's row in its file. `clashes` is what `Snapshot.find` gave for its ids."""
-
-    segment: Segment
-    rows: np.ndarray
-    clashes: list[tuple[int, np.ndarray, np.ndarray]]
+def typed_batches(
+    batches: Iterable[pa.Table],
+    source: str,
+    path: FilePath,
+    settings: Mapping[str, Any],
+    types: dict[str, str],
+    report: Report,
+) -> Iterator[pa.Table]:
+    """The batches with a `source` column. `types` is updated with their fields' types as they pass."""
+    for batch in batches:
+        if "vector" in batch.column_names and not settings["dense"]:
+            raise InputError("the documents bring vectors, but the index has none: create it with dimension=N")
+        types |= settle_types(batch, types, settings["declared"], report, path)
+        yield batch.append_column("source", string_array([source]).take(number_array(np.zeros(len(batch), "i1"))))
 
 
 def segment_tables(batches: Iterable[pa.Table]) -> Iterator[pa.Table]:
@@ -57,18 +65,29 @@ def numbers(column: pa.ChunkedArray | pa.Array, dtype: type) -> np.ndarray:
     return np.frombuffer(array.buffers()[1], dtype)[array.offset : array.offset + len(array)]
 
 
-@dataclass
 class SegmentBuilder:
-    """Many threads may build with one of these at once. `advance` hears of finished documents."""
+    """Many threads may build with one of these at once. `segments` are where earlier vectors are looked for."""
 
-    transaction: Transaction
-    snapshot: Snapshot
-    blocks: BlockBuilder
-    chunking: Chunking
-    vectorizer: "Vectorizer | None"
-    advance: Callable[[int], object]
+    def __init__(
+        self,
+        transaction: Transaction,
+        snapshot: Snapshot,
+        segments: Sequence[Segment],
+        settings: Mapping[str, Any],
+        means: Means,
+        blocks: BlockBuilder | None = None,
+    ) -> None:
+        self.transaction, self.snapshot, self.advance = transaction, snapshot, means.advance
+        self.blocks, self.chunking = blocks or BlockBuilder(settings["languages"]), Chunking(**settings["chunking"])
+        self.vectorizer = None
+        if settings["dense"]:
+            from buscador.indexing.vectors import Vectorizer
 
-    def build(self, table: pa.Table) -> list[NewSegment]:
+            self.vectorizer = Vectorizer(
+                settings["dense"], transaction.folder, segments, means.encoder, means.device, means.threads
+            )
+
+    def build(self, table: pa.Table) -> list[Segment]:
         """`table` is a batch with a `source` column. Without a `row` column, its documents are in the index already."""
         table = table.take(pc.sort_indices(table["id"]))
         strings, count = Strings.from_arrow(table["title"], table["text"]), len(table)
@@ -77,10 +96,9 @@ class SegmentBuilder:
         except TooVariedError:
             return self.build(table.slice(0, count // 2)) + self.build(table.slice(count // 2))
         ids, fresh = Strings.from_arrow(table["id"]), "row" in table.column_names
-        clashes = list(self.snapshot.find(ids)) if fresh else []
         parts = {
             "ids": build_ids(ids),
-            "origins": self._origins(table, clashes),
+            "origins": self._origins(table, ids),
             "postings": postings,
             "title": build_stored(strings.section(0, count)),
             "text": build_stored(strings.section(count, 2 * count)),
@@ -92,12 +110,9 @@ class SegmentBuilder:
         else:
             parts["passages"] = cut_passages(table, self.chunking)
             self.advance(count * fresh)
-        entry = SegmentEntry(count, 0, table.nbytes, self.transaction.write(parts))
-        name = entry.parts["ids"]
-        segment = Segment(entry, {name: open_file(self.transaction.folder, self.transaction.files[name])}, {})
-        return [NewSegment(segment, numbers(table["row"], np.int64).copy() if fresh else np.empty(0), clashes)]
+        return [self.transaction.segment(SegmentEntry(count, 0, table.nbytes, self.transaction.write(parts)))]
 
-    def _origins(self, table: pa.Table, clashes: list[tuple[int, np.ndarray, np.ndarray]]) -> Arrays:
+    def _origins(self, table: pa.Table, ids: Strings) -> Arrays:
         sources, files = (table[name].combine_chunks().dictionary_encode() for name in ("source", "file"))
         pairs = numbers(sources.indices, np.int32).astype(np.int64) << 32 | numbers(files.indices, np.int32)
         distinct = number_array(pairs).dictionary_encode()
@@ -105,9 +120,14 @@ class SegmentBuilder:
         known = distinct.dictionary.to_pylist()
         names = {(source_names[pair >> 32], file_names[pair & 0xFFFFFFFF]): code for code, pair in enumerate(known)}
         codes = numbers(distinct.indices, np.int32).copy()
+        part = {}
+        if "row" in table.column_names:
+            rows = numbers(table["row"], np.int64)
+            offsets = (rows - rows.min()).astype(np.min_scalar_type(np.ptp(rows)))
+            part = {"first_row": rows.min(keepdims=True), "rows": offsets}
         # A document that a program replaces stays with its source, whose next update may replace it again.
-        for number, places, documents in clashes if source_names == [""] else ():
+        for number, places, documents in self.snapshot.find(ids) if part and source_names == [""] else ():
             old = self.snapshot.segments[number]
             used, which = np.unique(old.origin_codes[documents], return_inverse=True)
             codes[places] = np.array([names.setdefault(old.origins[code], len(names)) for code in used])[which]
-        return {"names": json_array(list(names)), "codes": codes.astype(np.min_scalar_type(len(names)))}
+        return part | {"names": json_array(list(names)), "codes": codes.astype(np.min_scalar_type(len(names)))}

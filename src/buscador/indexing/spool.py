@@ -3,7 +3,7 @@
 `spool/SPACE.vectors` is a run of records: a text's key, the XXH3 of that key and the vector, then the vector.
 """
 
-import shutil
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -41,7 +41,10 @@ class Spool:
 
 
 def remove_spool(index_folder: Path) -> None:
-    shutil.rmtree(index_folder / FOLDER, ignore_errors=True)
+    with suppress(OSError):
+        for path in (index_folder / FOLDER).glob("*.vectors"):
+            path.unlink()
+        (index_folder / FOLDER).rmdir()
 
 
 def _check(key: int, vector: np.ndarray) -> int:

@@ -85,13 +85,10 @@ def sync_source(writer: Writer, source: Path, how: Sync, summary: Summary) -> No
         listing.files = [file for file in listing.files if os.path.realpath(file.path) not in how.exclude]
     known = {} if how.rebuild else state["files"]
     changed = [file for file in listing.files if known.get(file.name) != file.signature]
-    report, new = Report(), []
-    if changed:
-        from buscador.sources.reading import read_files
-
-        new = writer.add(read_files(source, changed, options, report), name, report)
+    report = Report()
+    new = writer.add_files(source, name, changed, options, report) if changed else []
     for each in new if report.failed else ():
-        writer.drop(each.segment, each.segment.coming_from(lambda _, file: file in report.failed))
+        writer.drop(each, each.coming_from(lambda _, file: file in report.failed))
 
     read = {file.name: file.signature for file in changed if file.name not in report.failed}
     listed = {file.name for file in listing.files}
@@ -116,7 +113,7 @@ def sync_source(writer: Writer, source: Path, how: Sync, summary: Summary) -> No
         outdated = [
             (old, old.coming_from(lambda s, file: s == name and file not in kept)) for old in writer.snapshot.segments
         ]
-        emptied = not any(writer.live(each.segment).any() for each in new) and not kept.keys() - skipped.keys()
+        emptied = not any(writer.live(each).any() for each in new) and not kept.keys() - skipped.keys()
         if emptied and not how.drop_empty and any(old.live[documents].any() for old, documents in outdated):
             summary.failed[str(source)] = "it has no documents any more. Add --drop-empty to remove them from the index"
             return

@@ -3,17 +3,20 @@
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from buscador.cores import usable_threads
 from buscador.errors import InputError
-from buscador.sources.options import Report
+from buscador.indexing.means import Means
+from buscador.indexing.repeats import repeated_ids
+from buscador.sources.listing import SourceFile
+from buscador.sources.options import ReadOptions, Report
 from buscador.storage.addresses import pack
-from buscador.storage.ids import id_digests
 from buscador.storage.manifest import Manifest, SegmentEntry, exists
 from buscador.storage.segment import Segment
 from buscador.storage.snapshot import Snapshot
@@ -23,20 +26,10 @@ from buscador.storage.transaction import Transaction
 if TYPE_CHECKING:
     import pyarrow as pa
 
-    from buscador.indexing.segments import NewSegment, SegmentBuilder
+    from buscador.indexing.segments import SegmentBuilder
 
 # Sources whose documents are replaced by id, and stay until deleted.
 PROGRAM, STANDARD_INPUT = "", "-"
-
-
-@dataclass(frozen=True)
-class Means:
-    """What a write may use. None of it changes the index that results."""
-
-    threads: int | None = None
-    device: str | None = None
-    encoder: Any = None
-    advance: Callable[[int], object] = int
 
 
 class Writer:
@@ -45,7 +38,7 @@ class Writer:
     def __init__(self, transaction: Transaction, snapshot: Snapshot, manifest: Manifest, means: Means) -> None:
         self.transaction, self.snapshot, self.manifest, self.means = transaction, snapshot, manifest, means
         self.segments = list(snapshot.segments)
-        self.new: list[NewSegment] = []
+        self.new: list[Segment] = []
         self.stale = self.merge_all = self.from_program = False
         self.notices: list[str] = []
         self.added = self.replaced = 0
@@ -63,23 +56,26 @@ class Writer:
             self._live[segment][documents] = False
         return count
 
-    def add(self, batches: Iterable["pa.Table"], source: str, report: Report) -> list["NewSegment"]:
-        self.from_program = source == PROGRAM
-        new = self._build(self._typed(batches, source, report))
+    def add(self, batches: Iterable["pa.Table"], source: str, report: Report) -> list[Segment]:
+        from buscador.indexing.segments import typed_batches
+
+        self.from_program, types = source == PROGRAM, dict(self.manifest.fields)
+        new = self._build(typed_batches(batches, source, self.path_of(source), self.manifest.settings, types, report))
+        self.manifest = replace(self.manifest, fields=types)
         self.new += new
         return new
 
-    def _typed(self, batches: Iterable["pa.Table"], source: str, report: Report) -> Iterator["pa.Table"]:
-        from buscador.formats.columns import number_array, string_array
-        from buscador.sources.fields import settle_types
+    def add_files(
+        self, source: Path, name: str, files: list[SourceFile], options: ReadOptions, report: Report
+    ) -> list[Segment]:
+        if self.means.workers is None:
+            from buscador.sources.reading import read_files
 
-        path, declared = self.path_of(source), self.manifest.settings["declared"]
-        for batch in batches:
-            if "vector" in batch.column_names and not self.manifest.settings["dense"]:
-                raise InputError("the documents bring vectors, but the index has none: create it with dimension=N")
-            fields = settle_types(batch, self.manifest.fields, declared, report, path)
-            self.manifest = replace(self.manifest, fields=fields)
-            yield batch.append_column("source", string_array([source]).take(number_array(np.zeros(len(batch), "i1"))))
+            return self.add(read_files(source, files, options, report), name, report)
+        new = self.means.workers.read(self, source, name, files, options, report)
+        self.segments += new
+        self.new += new
+        return new
 
     def path_of(self, source: str) -> str:
         """A source as the user would type it here."""
@@ -91,30 +87,26 @@ class Writer:
     @cached_property
     def _builder(self) -> "SegmentBuilder":
         from buscador.indexing.segments import SegmentBuilder
-        from buscador.lexical.builder import BlockBuilder
-        from buscador.text.passages import Chunking
 
-        settings, means, vectorizer = self.manifest.settings, self.means, None
-        if settings["dense"]:
-            from buscador.indexing.vectors import Vectorizer
+        return SegmentBuilder(self.transaction, self.snapshot, self.segments, self.manifest.settings, self.means)
 
-            vectorizer = Vectorizer(
-                settings["dense"], self.transaction.folder, self.segments, means.encoder, means.device, means.threads
-            )
-        blocks, chunking = BlockBuilder(settings["languages"]), Chunking(**settings["chunking"])
-        return SegmentBuilder(self.transaction, self.snapshot, blocks, chunking, vectorizer, means.advance)
-
-    def _build(self, batches: Iterable["pa.Table"]) -> list["NewSegment"]:
-        """This thread reads, since an iterator may be bound to it, and builds too whenever the others have enough."""
+    def _build(self, batches: Iterable["pa.Table"]) -> list[Segment]:
         from buscador.indexing.segments import segment_tables
 
+        tables, workers = segment_tables(batches), self.means.workers
+        built = workers.build(self, tables) if workers else self._build_here(tables)
+        self.segments += built
+        return built
+
+    def _build_here(self, tables: Iterable["pa.Table"]) -> list[Segment]:
+        """This thread reads, since an iterator may be bound to it, and builds too whenever the others have enough."""
         # The encoder uses every core itself.
         helpers = 0 if self.manifest.settings["dense"] else usable_threads(self.means.threads) - 1
-        built: list[NewSegment] = []
+        built: list[Segment] = []
         waiting: dict[Future, pa.Table] = {}
         pool = ThreadPoolExecutor(max(helpers, 1))
         try:
-            for table in segment_tables(batches):
+            for table in tables:
                 for future in [future for future in waiting if future.done()]:
                     built += future.result()
                     del waiting[future]
@@ -126,7 +118,6 @@ class Writer:
                 built += self._builder.build(table) if future.cancel() else future.result()
         finally:
             pool.shutdown(cancel_futures=True)
-        self.segments += [each.segment for each in built]
         return built
 
     def commit(self) -> None:
@@ -154,34 +145,31 @@ class Writer:
             return segment.entry
         return replace(segment.entry, deleted=segment.documents - int(np.count_nonzero(self._live[segment])))
 
-    def _place(self, segment: Segment, document: int, row: int = 0) -> str:
+    def _place(self, segment: Segment, document: int) -> str:
         from buscador.sources.batch import place
 
-        source, file = segment.origin(document)
-        return place(self.path_of(source), file, row) if file or row else "a document added by a program"
+        (source, file), row = segment.origin(document), segment.row(document)
+        if self.from_program and segment in self.new:
+            return f"record {row}"
+        return place(self.path_of(source), file, row) if file else "a document added by a program"
 
     def _refuse_duplicates(self) -> None:
-        if not self.new:
-            return
-        digests = [id_digests(each.segment.ids) for each in self.new]
-        ordered = np.sort(np.concatenate(digests))
-        for digest in ordered[1:][ordered[1:] == ordered[:-1]]:
-            places: dict[str, list[tuple[int, str]]] = {}
-            for each, own in zip(self.new, digests, strict=True):
-                for document in np.flatnonzero(own == digest).tolist():
-                    row, source = int(each.rows[document]), each.segment.origin(document)[0]
-                    place = f"record {row}" if self.from_program else self._place(each.segment, document, row)
-                    places.setdefault(each.segment.ids.at(document), []).append((row, f"{place}\0{source}"))
-            for identifier, both in places.items():
-                if len(both) > 1:
-                    (first, one), (second, other) = (place.split("\0") for _, place in sorted(both)[:2])
-                    raise _taken(identifier, first, second, one == other)
+        if twins := next(repeated_ids(self.new, self.live), None):
+            raise self._taken(*sorted(twins, key=lambda each: (each[0].origin(each[1]), each[0].row(each[1])))[:2])
+
+    def _taken(self, first: tuple[Segment, int], second: tuple[Segment, int]) -> InputError:
+        same_source = self.from_program or first[0].origin(first[1])[0] == second[0].origin(second[1])[0]
+        advice = "give each document its own id" if same_source else "give one of the sources an --id-prefix"
+        places = f"by {self._place(*first)} and by {self._place(*second)}"
+        return InputError(f"the id {first[0].ids.at(first[1])!r} is used twice, {places}: {advice}")
 
     def _replace_older(self) -> None:
-        for each in self.new:
-            new, live = each.segment, self.live(each.segment)
+        for new in self.new:
+            live = self.live(new)
             self.added += int(np.count_nonzero(live))
-            for number, places, documents in each.clashes:
+            for number, places, documents in self.snapshot.find(
+                Strings(new.ids.data, new.ids.offsets.astype(np.int64))
+            ):
                 old = self.snapshot.segments[number]
                 self.replaced += int(np.count_nonzero(live[places]))
                 clashing = live[places] & self.live(old)[documents]
@@ -189,12 +177,7 @@ class Writer:
                 if not self.from_program and len(places):
                     piped = [segment.coming_from(lambda source, _: source == STANDARD_INPUT) for segment in (new, old)]
                     for at in np.flatnonzero(~(piped[0][places] & piped[1][documents]))[:1]:
-                        ours, theirs = int(places[at]), int(documents[at])
-                        place, same = (
-                            self._place(new, ours, each.rows[ours]),
-                            new.origin(ours)[0] == old.origin(theirs)[0],
-                        )
-                        raise _taken(new.ids.at(ours), self._place(old, theirs), place, same)
+                        raise self._taken((old, int(documents[at])), (new, int(places[at])))
                 self.drop(old, documents)
 
     def _merge(self, everything: bool) -> None:
@@ -245,8 +228,3 @@ class Writer:
         for segment, documents in found:
             self.drop(segment, documents)
         return found
-
-
-def _taken(identifier: str, first: str, second: str, same_source: bool) -> InputError:
-    advice = "give each document its own id" if same_source else "give one of the sources an --id-prefix"
-    return InputError(f"the id {identifier!r} is used twice, by {first} and by {second}: {advice}")

@@ -3,9 +3,9 @@
     @kernel
     def total(values: I64, start: int) -> int: ...
 
-A kernel's arguments are C-contiguous 1-D arrays (annotated with the aliases here), `bytes`, `int` and `float`, and
-it returns `int`, `float` or None. It runs without the GIL, and can't allocate, raise or check bounds: the caller
-passes its output and scratch arrays. It may call `@inner` functions from any module, and the primitives.
+A kernel's arguments are C-contiguous 1-D arrays (annotated with the aliases here), `bytes`, `bytearray` and `int`, and
+it returns `int` or None. It runs without the GIL, and can't allocate, raise or check bounds: the caller passes its
+output and scratch arrays. It may call `@inner` functions from any module, and the primitives.
 
 The code is cached as an object file and loaded with llvmlite. That takes a tenth of the time that importing numba
 and reading its own cache would, and the key covers every function and constant that the kernel reaches.

@@ -13,13 +13,13 @@ from numba.core import cgutils
 from numba.extending import intrinsic, overload, register_jitable
 
 from buscador.kernels import primitives
-from buscador.kernels.loader import Kernel, reached, roles, target_machine
+from buscador.kernels.loader import PYTHON_API, Kernel, reached, roles, target_machine
 
 OPTIONS = {"_nrt": False, "error_model": "numpy"}
 CALLEE_OPTIONS = {**OPTIONS, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
 WORD, BYTE, BIT, INT = ir.IntType(64), ir.IntType(8), ir.IntType(1), ir.IntType(32)
-# CPython's and NumPy's C layouts: after the object header come a bytes object's size, or an array's data,
-# number of dimensions and shape.
+# CPython's and NumPy's C layouts: after the object header come a bytes object's size; a bytearray's size, room,
+# allocation and data; or an array's data, number of dimensions and shape.
 HEADER = object.__basicsize__
 BYTES_DATA = bytes.__basicsize__ - 1
 
@@ -27,19 +27,19 @@ _registered: set[Callable[..., Any]] = set()
 
 
 def compile_kernel(kernel: Kernel) -> bytes:
-    """An object file whose function `entry` takes arrays and bytes as Python objects, and numbers as themselves."""
+    """An object file whose function `call` is the kernel as a built-in function of CPython."""
     for function in reached(kernel.function):
         if function not in _registered:
             _register(function, roles.get(function, "inline"))
     scope = {"function": kernel.function, "as_array": _as_array, "as_bytes": _as_bytes}
+    conversions = {bytes: "as_bytes({}, False)", bytearray: "as_bytes({}, True)"}
     names = [f"a{at}" for at in range(len(kernel.parameters))]
-    arguments = [f"as_bytes({n})" if p is bytes else n for n, p in zip(names, kernel.parameters, strict=True)]
+    arguments = [conversions.get(p, "{}").format(n) for n, p in zip(names, kernel.parameters, strict=True)]
     for at, dtype in kernel.dtypes:
         scope[f"dtype{at}"] = dtype
         arguments[at] = f"as_array(a{at}, dtype{at})"
     exec(f"def entry({', '.join(names)}): return function({', '.join(arguments)})", scope)
-    kinds = {float: types.float64, None: types.void}
-    signature = kinds.get(kernel.result, types.int64)(*(kinds.get(p, types.int64) for p in kernel.parameters))
+    signature = (types.int64 if kernel.result else types.void)(*[types.int64] * len(names))
     compiled = numba.cfunc(signature, **OPTIONS)(scope["entry"])
 
     module = llvm.parse_assembly(compiled.inspect_llvm())
@@ -54,10 +54,41 @@ def compile_kernel(kernel: Kernel) -> bytes:
     needed = [f.name for f in module.functions if f.is_declaration and f.name.startswith(("numba", "NRT", "Py"))]
     if needed:
         raise TypeError(f"kernel {kernel.function.__name__} may raise or allocate: it needs {needed}")
+    module.link_in(llvm.parse_assembly(str(_built_in(kernel, module))))
     # Left on, this pass turns a binary search's conditional moves into branches, which are mispredicted half the time.
     if machine.triple.startswith("x86"):
         llvm.set_option("buscador", "-x86-cmov-converter=false")
     return machine.emit_object(module)
+
+
+def _built_in(kernel: Kernel, module: Any) -> ir.Module:
+    """`entry` behind CPython's fast calling convention. It gives up the GIL unless its `self` is null."""
+    wrapper = ir.Module()
+    wrapper.triple, wrapper.data_layout = module.triple, module.data_layout
+    call = ir.Function(wrapper, ir.FunctionType(WORD, [WORD] * 3), "call")
+    builder, (releases, given, count) = ir.IRBuilder(call.append_basic_block()), call.args
+    refuse, to_number, failed, from_number, new_reference, none, release, acquire = PYTHON_API
+    with builder.if_then(builder.icmp_signed("!=", count, WORD(len(kernel.parameters))), likely=False):
+        _call(builder, refuse, INT)
+        builder.ret(WORD(0))
+    arguments = [_word_at(builder, given, 8 * at) for at in range(len(kernel.parameters))]
+    for at, parameter in enumerate(kernel.parameters):
+        if parameter is int:
+            arguments[at] = _call(builder, to_number, WORD, arguments[at])
+            with builder.if_then(builder.icmp_signed("!=", _call(builder, failed, WORD), WORD(0)), likely=False):
+                builder.ret(WORD(0))
+    state, releasing = builder.alloca(WORD), builder.icmp_signed("!=", releases, WORD(0))
+    with builder.if_then(releasing):
+        builder.store(_call(builder, release, WORD), state)
+    result = _call(builder, "entry", WORD if kernel.result else ir.VoidType(), *arguments)
+    with builder.if_then(releasing):
+        _call(builder, acquire, ir.VoidType(), builder.load(state))
+    if kernel.result:
+        builder.ret(_call(builder, from_number, WORD, result))
+    else:
+        nothing = ir.GlobalVariable(wrapper, BYTE, none)
+        builder.ret(_call(builder, new_reference, WORD, builder.ptrtoint(nothing, WORD)))
+    return wrapper
 
 
 def _register(function: Callable[..., Any], role: str) -> None:
@@ -113,15 +144,16 @@ def _as_array(typing: Any, source: Any, dtype: Any) -> Any:
     return kind(source, dtype), code
 
 
-@intrinsic
-def _as_bytes(typing: Any, source: Any) -> Any:
+@intrinsic(prefer_literal=True)
+def _as_bytes(typing: Any, source: Any, mutable: Any) -> Any:
     kind = types.Array(numba.from_dtype(np.dtype(np.uint8)), 1, "C")
 
     def code(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        data = builder.add(arguments[0], WORD(BYTES_DATA))
-        return _array(context, builder, kind, data, _word_at(builder, arguments[0], HEADER))
+        own = arguments[0]
+        data = _word_at(builder, own, HEADER + 24) if mutable.literal_value else builder.add(own, WORD(BYTES_DATA))
+        return _array(context, builder, kind, data, _word_at(builder, own, HEADER))
 
-    return kind(source), code
+    return kind(source, mutable), code
 
 
 @_primitive

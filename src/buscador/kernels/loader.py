@@ -1,4 +1,4 @@
-"""Finds a kernel's machine code in the cache, or has it compiled, and calls it through ctypes."""
+"""Finds a kernel's machine code in the cache, or has it compiled, and makes it a built-in function."""
 
 import ctypes
 import sys
@@ -18,7 +18,18 @@ P = ParamSpec("P")
 R = TypeVar("R")
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-_C_TYPES = {int: ctypes.c_int64, float: ctypes.c_double, None: None}
+# All that a kernel's wrapper uses of CPython's stable interface.
+PYTHON_API = (
+    "PyErr_BadArgument",
+    "PyLong_AsLongLong",
+    "PyErr_Occurred",
+    "PyLong_FromLongLong",
+    "Py_NewRef",
+    "_Py_NoneStruct",
+    "PyEval_SaveThread",
+    "PyEval_RestoreThread",
+)
+_FASTCALL = 0x80
 _kernels: list["Kernel"] = []
 _lock = threading.Lock()
 
@@ -44,12 +55,17 @@ def constant(function: Function) -> Function:
     return function
 
 
+class _MethodDefinition(ctypes.Structure):
+    _fields_ = (("name", ctypes.c_char_p), ("code", ctypes.c_void_p), ("flags", ctypes.c_int), ("doc", ctypes.c_char_p))
+
+
 class Kernel(Generic[P, R]):
     def __init__(self, function: Callable[P, R]) -> None:
         self.function = function
         *self.parameters, self.result = function.__annotations__.values()
         self.dtypes = [(at, p.__metadata__[0]) for at, p in enumerate(self.parameters) if hasattr(p, "__metadata__")]
         self._code: bytes | None = None
+        self._loaded: tuple[object, _MethodDefinition] | None = None
 
     def __call__(self, *arguments: P.args, **_: P.kwargs) -> R:
         for at, dtype in self.dtypes:
@@ -61,17 +77,29 @@ class Kernel(Generic[P, R]):
     @cached_property
     def unchecked(self) -> Callable[..., R]:
         """The machine code itself, for a hot path whose arrays are known to be right."""
+        return self._built_in(ctypes.py_object(True))
+
+    @cached_property
+    def brief(self) -> Callable[..., R]:
+        """The same, keeping the GIL: for a call that takes less time than handing it to another thread would."""
+        return self._built_in(None)
+
+    def _built_in(self, releases: Any) -> Callable[..., R]:
         import llvmlite.binding as llvm
 
         with _lock:
-            if not self._find():
-                _compile_missing()
-            # The engine owns the executable memory.
-            self._engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), target_machine())
-            self._engine.add_object_file(llvm.ObjectFileRef.from_data(self._code))
-            self._engine.finalize_object()
-        parameters: list[Any] = [_C_TYPES.get(p, ctypes.py_object) for p in self.parameters]
-        return ctypes.CFUNCTYPE(_C_TYPES[self.result], *parameters)(self._engine.get_function_address("entry"))
+            if self._loaded is None:
+                if not self._find():
+                    _compile_missing()
+                # The engine owns the executable memory.
+                engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), target_machine())
+                engine.add_object_file(llvm.ObjectFileRef.from_data(self._code))
+                engine.finalize_object()
+                name, address = self.function.__name__.encode(), engine.get_function_address("call")
+                self._loaded = engine, _MethodDefinition(name, address, _FASTCALL, None)
+        make = ctypes.pythonapi["PyCFunction_NewEx"]
+        make.restype = ctypes.py_object
+        return make(ctypes.byref(self._loaded[1]), releases, None)
 
     @cached_property
     def _path(self) -> Path:
@@ -124,6 +152,8 @@ def target_machine() -> Any:
 
     llvm.initialize_native_target()
     llvm.initialize_native_asmprinter()
+    for name in PYTHON_API:
+        llvm.add_symbol(name, ctypes.addressof(ctypes.c_char.in_dll(ctypes.pythonapi, name)))
     target = llvm.Target.from_triple(llvm.get_process_triple())
     cpu, features = llvm.get_host_cpu_name(), llvm.get_host_cpu_features().flatten()
     return target.create_target_machine(cpu, features, opt=3, codemodel="jitdefault", jit=True)

@@ -1,9 +1,12 @@
 """A block opened for search, with the statistics of its live documents."""
 
+from functools import cached_property
+
 import numpy as np
 
 from buscador.lexical.layout import ARRAYS, TERM, TERM_BYTES
 from buscador.lexical.statistics import count_live
+from buscador.lexical.vocabulary import form_heads
 from buscador.storage.addresses import pack
 from buscador.storage.part import Arrays
 from buscador.storage.strings import Strings
@@ -23,6 +26,10 @@ class Block:
         addresses = [array.ctypes.data for array in (*(arrays[name] for name in ARRAYS), self._live_lexicon)]
         self.record = (*addresses, int(arrays["homes"][0]), len(live), arrays["pairs"]["title_tf"].any())
         self.languages = set(np.flatnonzero(np.bincount(arrays["languages"])).tolist())
+
+    @cached_property
+    def heads(self) -> np.ndarray:
+        return form_heads(self.arrays["lexicon"])
 
     def terms(self, offsets: np.ndarray) -> list[str]:
         data, starts = self.arrays["lexicon"].data, (offsets + TERM_BYTES).tolist()

@@ -42,13 +42,18 @@ def _open_plan(work: Any, model: Any, plan: int) -> int:
 
 
 @inner
-def _weigh(work: Any, model: Any, plan: int) -> None:
+def _weigh(work: Any, model: Any, plan: int, given: int) -> None:
+    """`given` is the address of the lines' counts in a larger collection, or 0."""
     count, lines, numbers = work["line_count"], records(work["lines"], LINE), pointer(plan + 32, np.float64)
     for at in range(count):
-        lines[at]["boost"] = lines[at]["plain"] = lines[at]["exact"] = numbers[1 + at]
+        line = lines[at]
+        line["boost"] = line["plain"] = line["exact"] = numbers[1 + at]
+        if given:
+            counts = pointer(given + 24 * at, np.int64)
+            line["df"], line["form_df"], line["cf"] = counts[0], counts[1], counts[2]
     ceiling, work["offset"] = numbers[0], 0.0
     if model["kind"] == LIKELIHOOD:
-        count_occurrences(model, lines, count, records(work["lists"], LIST))
+        count_occurrences(model, lines, 0 if given else count, records(work["lists"], LIST))
         pool_statistics(lines, count)
         ceiling = weigh_likelihood(work, model, lines, count)
     elif model["kind"] == BM25:
@@ -135,13 +140,13 @@ def _search_block(
 
 
 @inner
-def _search(work: Any, model: Any, plan: int, allowed: int) -> int:
+def _search(work: Any, model: Any, plan: int, statistics: int, allowed: int) -> int:
     """The threshold that prunes a block may be a guess at the final one, from the share of documents seen so far.
 
     The result stands if k documents reach every guess. If not, the search runs again from what it found, unguessed.
     """
     program = _open_plan(work, model, plan)
-    _weigh(work, model, plan)
+    _weigh(work, model, plan, statistics)
     header, blocks, k = pointer(plan, np.int64), records(model["blocks"], BLOCK), work["k"]
     phrase = program + 8 * header[3] if header[3] else 0
     end = phrase if phrase else program + 8 * header[2]
@@ -185,21 +190,45 @@ def _is_selective(model: Any, allowed: I64) -> bool:
 
 @kernel
 def top_k(
-    models: Model, works: Work, plans: bytes, allowed: I64, k: int, addresses: I64, scores: F64, ends: I64
+    models: Model,
+    works: Work,
+    plans: bytes,
+    statistics: I64,
+    allowed: I64,
+    k: int,
+    addresses: I64,
+    scores: F64,
+    ends: I64,
 ) -> int:
     """Run each plan, and write its hits after the last one's. `ends` gets where each one's stop, unless it is empty."""
     work, model, plan, size, query = works[0], models[0], address_of(plans), 0, 0
+    given = address_of(statistics) if len(statistics) else 0
     work["selective"] = _is_selective(model, allowed)
     work["k"], work["shift"] = k, SCORE_BITS - (BUCKET_BITS if k > GUESSED_K else 8)
     while plan < address_of(plans) + len(plans):
-        for at in range(_search(work, model, plan, address_of(allowed))):
+        for at in range(_search(work, model, plan, given, address_of(allowed))):
             entry = pointer(work["entries"], np.int64)[at]
             addresses[size], scores[size] = entry & 0xFFFFFFFF, (entry >> 32) / work["scale"] - work["offset"]
             size += 1
         if len(ends):
             ends[query] = size
+        given += 24 * work["line_count"] if given else 0
         plan, query = plan + pointer(plan, np.int64)[0], query + 1
     return size
+
+
+@kernel
+def count_lines(models: Model, works: Work, plans: bytes, counts: I64) -> None:
+    """Write the documents, the documents with the form, and the occurrences of each line of each plan."""
+    work, model, plan, size = works[0], models[0], address_of(plans), 0
+    while plan < address_of(plans) + len(plans):
+        _open_plan(work, model, plan)
+        lines, count = records(work["lines"], LINE), work["line_count"]
+        count_occurrences(model, lines, count if model["kind"] == LIKELIHOOD else 0, records(work["lists"], LIST))
+        for at in range(count):
+            counts[size], counts[size + 1], counts[size + 2] = lines[at]["df"], lines[at]["form_df"], lines[at]["cf"]
+            size += 3
+        plan += pointer(plan, np.int64)[0]
 
 
 @kernel

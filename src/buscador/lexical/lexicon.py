@@ -36,7 +36,7 @@ class Lexicon:
     def look_up(self, lines: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
         """Each line's record, and its list in each block."""
         records, lists = np.empty(len(lines), LINE), np.empty(len(lines) * len(self.blocks), LIST)
-        look_up.unchecked(self.table, packed_lines(lines), records, lists)
+        look_up.brief(self.table, packed_lines(lines), records, lists)
         return records, lists.reshape(len(self.blocks), len(lines))
 
     def _stop_words(self) -> frozenset[str]:
@@ -51,8 +51,10 @@ class Lexicon:
 
     def lines(self, form: str, in_phrase: bool = False) -> list[str]:
         """A typed word's lines for a plan: its key in each language, then those with an ñ where it has an n."""
-        if self._only_key and not self._has_enye:
-            return [self._only_key(form)]
+        if self._only_key:
+            key = self._only_key(form)
+            if not (self._has_enye and "n" in form) or key.partition("\0")[0] not in self._enye_keys:
+                return [key]
         keys = [each.key(form) for each in self.languages]
         if not in_phrase and form not in self.stop_words:
             keys = [key for key in keys if not stop_term(key)] or keys
@@ -72,6 +74,11 @@ class Lexicon:
                 terms.setdefault(term.replace("ñ", "n"), []).append(term)
         return terms
 
+    @cached_property
+    def _enye_keys(self) -> frozenset[str]:
+        """With one language, the terms of the typed words that may also stand for one with an ñ."""
+        return frozenset([*self._enye_terms, *map(self.languages[0].term, self.stop_words)])
+
     def keys_of_pattern(self, pattern: str) -> list[str]:
         """The live keys of `prefix*`, `fuzzy~` or `fuzzy~1~`, or of the pairs that start with a lone character."""
         if pattern[-1] == "~":
@@ -85,7 +92,7 @@ class Lexicon:
             spellings += [f"{prefix[:at]}ñ{prefix[at + 1 :]}" for at, letter in enumerate(prefix) if letter == "n"]
         forms: set[str] = set()
         for block in self.blocks:
-            forms.update(*(forms_with_prefix(block.arrays, spelling) for spelling in spellings))
+            forms.update(*(forms_with_prefix(block.arrays, block.heads, spelling) for spelling in spellings))
             # Deleted documents' words are still among these.
             _check_expansion(len(forms) // 8, pattern)
         return self._live_keys(sorted(forms), pattern)

@@ -2,6 +2,8 @@
 
 import struct
 from collections.abc import Callable, Iterable, Mapping
+from itertools import filterfalse
+from typing import Any
 
 import numpy as np
 
@@ -19,17 +21,19 @@ _ZONES = {None: IN_TITLE | IN_BODY, "title": IN_TITLE, "text": IN_BODY}
 
 
 class Plan:
-    """`words` has each scoring word as typed, with its first line, its number of lines and its boost."""
+    """`words` has each scoring word as typed, with its first line, its number of lines and its boost.
 
-    __slots__ = ("bitmaps", "boosts", "ceiling", "last_phrase", "lines", "steps", "words")
+    `steps` are integers, but for a field's bitmap, which becomes its address when the plan is packed.
+    """
+
+    __slots__ = ("boosts", "ceiling", "has_bitmaps", "last_phrase", "lines", "steps", "words")
 
     def __init__(self) -> None:
         self.lines: list[str] = []
         self.boosts: list[float] = []
         self.words: list[tuple[str, int, int, float]] = []
-        self.steps: list[int] = []
-        self.bitmaps: list[np.ndarray] = []
-        self.ceiling, self.last_phrase = 0.0, 0
+        self.steps: list[Any] = []
+        self.ceiling, self.last_phrase, self.has_bitmaps = 0.0, 0, False
 
     def add(self, word: str, lines: list[str], boost: float) -> tuple[int, int]:
         first, count = len(self.lines), len(lines)
@@ -46,16 +50,27 @@ class Plan:
         plan.steps, plan.boosts = steps, self.boosts if boosts is None else boosts
         return plan
 
+    def cut(self, rows: slice) -> "Plan":
+        """The plan for some of the blocks."""
+        if not self.has_bitmaps:
+            return self
+        plan = self.rerouted([step if type(step) is int else step[rows] for step in self.steps])
+        plan.last_phrase, plan.has_bitmaps = self.last_phrase, True
+        return plan
+
     def any_word(self) -> list[int]:
         """The program that matches any scoring word."""
         steps = [value for _, first, count, _ in self.words for value in (WORDS, first, count)]
         return [*steps, OR, len(self.words)] if self.words else [WORDS, 0, 0]
 
     def pack(self) -> bytes:
-        keys, lines, steps = packed_lines(self.lines), len(self.lines), len(self.steps)
-        keys += bytes(-len(keys) & 7)
-        header = (HEADER_BYTES + 8 * (lines + steps) + len(keys), lines, steps, self.last_phrase, self.ceiling)
-        return struct.pack(f"4q{lines + 1}d{steps}q", *header, *self.boosts, *self.steps) + keys
+        steps = (
+            [step if type(step) is int else step.ctypes.data for step in self.steps] if self.has_bitmaps else self.steps
+        )
+        keys, lines, count = packed_lines(self.lines), len(self.lines), len(steps)
+        room = len(keys) + 7 & ~7
+        size, layout = HEADER_BYTES + 8 * (lines + count) + room, f"4q{lines + 1}d{count}q{room}s"
+        return struct.pack(layout, size, lines, count, self.last_phrase, self.ceiling, *self.boosts, *steps, keys)
 
 
 def weighted_plan(lexicon: Lexicon, weights: Mapping[str, float]) -> Plan:
@@ -71,9 +86,10 @@ def weighted_plan(lexicon: Lexicon, weights: Mapping[str, float]) -> Plan:
 
 def plain_plan(lexicon: Lexicon, text: str) -> Plan:
     """Any of a text's words. Stop words count only if there is nothing else."""
-    forms, weights = query_forms(text), dict[str, float]()
-    for form in [form for form in forms if form not in lexicon.stop_words] or forms:
-        weights[form] = weights.get(form, 0.0) + 1.0
+    forms, stop_words = query_forms(text), lexicon.stop_words
+    weights: dict[str, float] = {}
+    for form in forms if stop_words.issuperset(forms) else filterfalse(stop_words.__contains__, forms):
+        weights[form] = weights[form] + 1.0 if form in weights else 1.0
     return weighted_plan(lexicon, weights)
 
 
@@ -121,8 +137,8 @@ class _Planner:
         elif isinstance(node, tree.Prefix | tree.Fuzzy):
             self.pattern(node, positive)
         else:
-            self.plan.bitmaps.append(self.field_bitmap(node))
-            self.plan.steps += (BITMAP, self.plan.bitmaps[-1].ctypes.data)
+            self.plan.steps += (BITMAP, self.field_bitmap(node))
+            self.plan.has_bitmaps = True
 
     def join(self, operation: int, count: int) -> None:
         if count != 1:
@@ -175,16 +191,16 @@ class _Planner:
             self.plan.steps += (WORDS, *self.plan.add(form, self.lexicon.lines(form), self.boost(form, positive)))
 
     def phrase(self, text: str, slop: int, zone: str | None, positive: bool) -> None:
-        placed = placed_forms(text)
+        placed, plan = placed_forms(text), self.plan
         if len(placed) == 1 and not zone:
             return self.word(placed[0][1], positive)
         slots: list[int] = []
         seen: dict[str, int] = {}
         for slot, (position, form) in enumerate(placed):
-            lines = self.lexicon.lines(form, in_phrase=True)
-            place, term = self.plan.add(form, lines, self.boost(form, positive)), lines[0].partition("\0")[0]
-            self.plan.steps += (WORDS, *place)
-            slots += (*place, 0 if slop else position, seen.get(term, -1))
+            lines = self.lexicon.lines(form, True)
+            (first, count), term = plan.add(form, lines, self.boost(form, positive)), lines[0].partition("\0")[0]
+            plan.steps += (WORDS, first, count)
+            slots += (first, count, 0 if slop else position, seen.get(term, -1))
             seen[term] = slot
         self.join(AND if placed else OR, len(placed))
         if placed:

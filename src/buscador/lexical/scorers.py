@@ -15,7 +15,7 @@ from buscador.lexical.lookup import FIRST, WITH_ENYE
 
 # WEIGHTED takes each word's boost as its whole weight.
 BM25, WEIGHTED, LIKELIHOOD = range(3)
-K1, B, MU = 1.2, 0.75, 1000.0
+K1, B, MU = 1.2, 0.75, 300.0
 FORM_SHARE = 0.2
 # What an ñ counts for when the word as typed, with its n, is in the collection too.
 ENYE_SHARE = 0.01

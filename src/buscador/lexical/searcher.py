@@ -7,7 +7,7 @@ import numpy as np
 
 from buscador.lexical import scorers
 from buscador.lexical.block import Block
-from buscador.lexical.driver import match_all, top_k
+from buscador.lexical.driver import count_lines, match_all, top_k
 from buscador.lexical.lexicon import Lexicon
 from buscador.lexical.matching import BITMAP
 from buscador.lexical.plan import Plan
@@ -20,7 +20,7 @@ from buscador.storage.part import Arrays
 # Keeps arrays that are costly to make: called with a name, and the function that makes them.
 Keep = Callable[[str, Callable[[], Arrays]], Arrays]
 KEPT_MODELS = 8
-_NO_ENDS = np.empty(0, np.int64)
+_NONE = np.empty(0, np.int64)
 
 
 class Scorer(NamedTuple):
@@ -33,11 +33,22 @@ class Scorer(NamedTuple):
     sublinear: bool = False
 
 
+class Collection(NamedTuple):
+    """The whole that some blocks are a share of. Its lexicon is asked for only to work out TF-IDF's norms."""
+
+    documents: int
+    length: int
+    lexicon: Callable[[], Lexicon]
+
+
 class Searcher:
     """Safe for many threads. A bitmap of `allowed` documents must hold only live ones."""
 
-    def __init__(self, blocks: Sequence[Block], codes: Sequence[str], keep: Keep) -> None:
-        self.lexicon = Lexicon(blocks, codes)
+    def __init__(
+        self, blocks: Sequence[Block], codes: Sequence[str], keep: Keep, whole: Collection | None = None
+    ) -> None:
+        self.lexicon = lexicon = Lexicon(blocks, codes)
+        self._whole = whole or Collection(lexicon.documents, lexicon.length, lambda: lexicon)
         self.ids = IdTable([block.ids for block in blocks])
         self.live = np.array([block.live for block in blocks], np.int64).view(np.uint64).reshape(-1, BITMAP_WORDS)
         self._keep = keep
@@ -60,13 +71,16 @@ class Searcher:
         model = self._models.get(scorer) or self._model(scorer)
         addresses, scores = np.empty(k, np.int64), np.empty(k)
         work = self._workspace.fit(len(plan.lines), len(plan.steps), k)
-        size = top_k.unchecked(model[0], work, plan.pack(), allowed, k, addresses, scores, _NO_ENDS)
+        size = top_k.unchecked(model[0], work, plan.pack(), _NONE, allowed, k, addresses, scores, _NONE)
         return (addresses, scores) if size == k else (addresses[:size], scores[:size])
 
     def top_each(
-        self, plans: Sequence[Plan], scorer: Scorer, allowed: np.ndarray, k: int
+        self, plans: Sequence[Plan], scorer: Scorer, allowed: np.ndarray, k: int, statistics: np.ndarray = _NONE
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """`top` for many plans in one call: all their addresses and scores, and where each plan's end."""
+        """`top` for many plans in one call: all their addresses and scores, and where each plan's end.
+
+        For a share of a collection, `statistics` is the sum of those of all the shares.
+        """
         k = min(k, self.lexicon.documents) or 1
         model = self._models.get(scorer) or self._model(scorer)
         addresses, scores, ends = (
@@ -74,9 +88,18 @@ class Searcher:
             np.empty(k * len(plans)),
             np.empty(len(plans), int),
         )
-        work = self._workspace.fit(max(len(p.lines) for p in plans), max(len(p.steps) for p in plans), k)
-        size = top_k.unchecked(model[0], work, b"".join(map(Plan.pack, plans)), allowed, k, addresses, scores, ends)
+        size = top_k.unchecked(model[0], *self._packed(plans, k), statistics, allowed, k, addresses, scores, ends)
         return addresses[:size], scores[:size], ends
+
+    def statistics(self, plans: Sequence[Plan], scorer: Scorer) -> np.ndarray:
+        """For each line of some plans, the three counts that weigh it."""
+        model, counts = self._model(scorer), np.empty(3 * sum(len(plan.lines) for plan in plans), np.int64)
+        count_lines.unchecked(model[0], *self._packed(plans, 1), counts)
+        return counts
+
+    def _packed(self, plans: Sequence[Plan], k: int) -> tuple[np.ndarray, bytes]:
+        work = self._workspace.fit(max(len(p.lines) for p in plans), max(len(p.steps) for p in plans), k)
+        return work, b"".join(map(Plan.pack, plans))
 
     def scores(
         self, plan: Plan, scorer: Scorer, addresses: np.ndarray, boosts: list[float] | None = None
@@ -100,8 +123,7 @@ class Searcher:
         if not plan.steps:
             plan = plan.rerouted(plan.any_word())
         model, bitmap = self._model(Scorer("boolean")), np.zeros_like(self.live)
-        work = self._workspace.fit(len(plan.lines), len(plan.steps), 1)
-        match_all.unchecked(model[0], work, plan.pack(), allowed, bitmap)
+        match_all.unchecked(model[0], *self._packed([plan], 1), allowed, bitmap)
         return bitmap
 
     def _model(self, scorer: Scorer) -> tuple[np.ndarray, object]:
@@ -116,7 +138,7 @@ class Searcher:
         kind = {"bm25": scorers.BM25, "ql": scorers.LIKELIHOOD}.get(scorer.name, scorers.WEIGHTED)
         places = (lexicon.table.ctypes.data, len(tables), tables.ctypes.data, self.live.ctypes.data)
         ids = (self.ids.table.ctypes.data, self.ids.shared_bytes)
-        record = np.array([(kind, *places, *ids, lexicon.documents, lexicon.length, scorer.mu)], MODEL)
+        record = np.array([(kind, *places, *ids, self._whole.documents, self._whole.length, scorer.mu)], MODEL)
         if len(self._models) >= KEPT_MODELS:
             self._models = {}
         model = self._models[scorer] = (record, (tables, arrays))
@@ -125,11 +147,10 @@ class Searcher:
     def _tables(self, scorer: Scorer) -> Arrays:
         lexicon, tables = self.lexicon, {}
         if scorer.name == "tfidf":
-            return self._keep(
-                "log-tfidf" if scorer.sublinear else "tfidf", lambda: tfidf_tables(lexicon, scorer.sublinear)
-            )
+            name = "log-tfidf" if scorer.sublinear else "tfidf"
+            return self._keep(name, lambda: tfidf_tables(lexicon.blocks, self._whole.lexicon(), scorer.sublinear))
         for number, block in enumerate(lexicon.blocks if scorer.name == "bm25" else ()):
-            average = lexicon.length / max(lexicon.documents, 1)
+            average = self._whole.length / max(self._whole.documents, 1)
             impacts = scorers.bm25_impacts(block.arrays["pairs"], average, scorer.k1, scorer.b)
             tables |= {f"{number}.impacts": impacts, f"{number}.bounds": np.maximum.accumulate(impacts)}
         return tables

@@ -1,9 +1,11 @@
 """TF-IDF cosine: tf x log10(N / df) on both sides, over stems. Stop words weigh nothing."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
+from buscador.lexical.block import Block
 from buscador.lexical.layout import TERM_SHIFT
 from buscador.lexical.lexicon import Lexicon
 from buscador.lexical.plan import Plan
@@ -14,11 +16,11 @@ from buscador.storage.part import Arrays
 from buscador.text.analysis import stop_term
 
 
-def tfidf_tables(lexicon: Lexicon, sublinear: bool) -> Arrays:
+def tfidf_tables(blocks: Sequence[Block], lexicon: Lexicon, sublinear: bool) -> Arrays:
     """For block n: `n.impacts` by code, `n.norms` (one over each document's length) and `n.term_bounds`."""
     tables = {}
     lines, lists = np.empty(LOOKUPS_AT_ONCE, LINE), np.empty(LOOKUPS_AT_ONCE * len(lexicon.blocks), LIST)
-    for number, block in enumerate(lexicon.blocks):
+    for number, block in enumerate(blocks):
         terms, postings = block.arrays["lexicon"], block.arrays["postings"]
         dfs, squares = np.zeros((len(terms) >> TERM_SHIFT) + 1, np.int64), np.zeros(len(block.arrays["lengths"]))
         collection_dfs(lexicon.table, terms, lines, lists, dfs)

@@ -1,15 +1,16 @@
-"""Scans a block's forms for those that start with a prefix, or lie within a few edits of a word."""
+"""Finds the forms of a block that start with a prefix, or lie within a few edits of a word."""
 
 from collections.abc import Callable
 from functools import partial
 
 import numpy as np
 
-from buscador.kernels import I32, U8, U32, inline, kernel
-from buscador.kernels.primitives import address_of, i64, load64, store64
+from buscador.kernels import I32, I64, U8, U32, inline, kernel
+from buscador.kernels.primitives import address_of, i64, load64, pointer, shift_right, store64
 from buscador.lexical.layout import FORM_BYTES, STEM_AT, TERM_BYTES, first_form, form_at, next_form, term_at
+from buscador.lexical.postings import last_at_most
 from buscador.lexical.statistics import terms_of
-from buscador.storage.ids import compare
+from buscador.storage.ids import SIGN, compare, order_key
 from buscador.storage.part import Arrays
 from buscador.text.analysis import FORM_CHARACTERS
 from buscador.text.tokenizer import PADDING
@@ -31,20 +32,41 @@ def _spell(term: int, form: int, found: U8, at: int) -> int:
 
 
 @kernel
-def _with_prefix(lexicon: U8, prefix: bytes, found: U8) -> int:
-    """Returns the size of the lines found, or -1 if they don't fit."""
-    (term, end), wanted, at = terms_of(lexicon), len(prefix) - 8, 0
+def _list_heads(lexicon: U8, spare: U8, heads: I64) -> int:
+    (term, end), count = terms_of(lexicon), 0
     while term < end:
-        form, alike = first_form(term), load64(term + TERM_BYTES + STEM_AT) & 0xFF == prefix[0]
+        form, last = first_form(term), -1
         for _ in range(term_at(term)["forms"]):
-            if alike or not form_at(form)["kept"]:
-                size = _spell(term, form, found, at)
-                if size >= wanted and not compare(address_of(found) + at, wanted, address_of(prefix), wanted):
-                    at += size + 1
-                    if at + LONGEST_LINE > len(found):
-                        return -1
-            form = next_form(form)
+            size = _spell(term, form, spare, 0)
+            head = shift_right(order_key(address_of(spare), size) ^ SIGN, 33) << 32 | term - address_of(lexicon)
+            heads[count], count, last, form = head, count + i64(head != last), head, next_form(form)
         term = form
+    return count
+
+
+def form_heads(lexicon: np.ndarray) -> np.ndarray:
+    """For each form, its first 31 bits and then its term's offset, sorted."""
+    heads = np.empty(len(lexicon) // FORM_BYTES + 1, np.int64)
+    return np.sort(heads[: _list_heads(lexicon, np.empty(LONGEST_LINE, np.uint8), heads)])
+
+
+@kernel
+def _with_prefix(lexicon: U8, heads: I64, prefix: bytes, found: U8) -> int:
+    """Returns the size of the lines found, or -1 if they don't fit. A form may come twice."""
+    wanted, at = len(prefix) - 8, 0
+    low = shift_right(order_key(address_of(prefix), wanted) ^ SIGN, 33) << 32
+    high = low | (1 << max(63 - 8 * wanted, 32)) - 1
+    for place in range(last_at_most(pointer(address_of(heads), np.int64), 0, len(heads), low - 1), len(heads)):
+        if heads[place] > high:
+            break
+        term = address_of(lexicon) + (heads[place] & 0xFFFFFFFF)
+        form = first_form(term)
+        for _ in range(term_at(term)["forms"]):
+            size, form = _spell(term, form, found, at), next_form(form)
+            if size >= wanted and not compare(address_of(found) + at, wanted, address_of(prefix), wanted):
+                at += size + 1
+                if at + LONGEST_LINE > len(found):
+                    return -1
     return at
 
 
@@ -105,8 +127,8 @@ def _lines(scan: Callable[[np.ndarray], int]) -> list[str]:
     return str(found.data[:size], "utf-8").split()
 
 
-def forms_with_prefix(block: Arrays, prefix: str) -> list[str]:
-    return _lines(partial(_with_prefix, block["lexicon"], prefix.encode() + PADDING))
+def forms_with_prefix(block: Arrays, heads: np.ndarray, prefix: str) -> list[str]:
+    return _lines(partial(_with_prefix.brief, block["lexicon"], heads, prefix.encode() + PADDING))
 
 
 def forms_within_edits(block: Arrays, form: str, limit: int) -> dict[str, int]:

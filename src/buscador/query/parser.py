@@ -34,6 +34,7 @@ _RANGE = re.compile(rf"([\[{{])\s*({_QUOTED}|\S+)\s+(?i:TO)\s+({_QUOTED}|\S+?)\s
 _COMPARISON = re.compile(r"([<>])(=?)(.+)")
 _FUZZY = re.compile(r"(.*\w)~([0-9]*)")
 _HAS_WORD = re.compile(r"[^\W_]")
+_OPERATORS = frozenset({"AND", "OR", "NOT"})
 _END = ("", "", "")
 
 
@@ -56,6 +57,11 @@ def check_length(text: str) -> None:
 def parse(text: str, ranked: bool, field_named: Callable[[str], str]) -> Node:
     """Neighbours are joined by AND unless `ranked`. `field_named` gives a field's true name, or raises InputError."""
     check_length(text)
+    # The two commonest expressions need no descent.
+    if text[:1] == '"' == text[-1] and text[1:-1].replace(" ", "").isalnum():
+        return Phrase(text[1:-1])
+    if len(words := text.split(" AND ")) > 1 and all(map(str.isalnum, words)) and _OPERATORS.isdisjoint(words):
+        return And(tuple(map(Words, words)))
     parser = _Parser(text, ranked, field_named)
     node = parser.group("", 0)
     if parser.tokens[parser.at] is not _END:

@@ -2,21 +2,27 @@
 
 from collections import Counter
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from buscador.errors import InputError, LimitError
 from buscador.lexical.plan import tree_plan
+from buscador.lexical.searcher import Searcher
 from buscador.query import tree
 from buscador.query.parser import check_length, parse
 from buscador.search.filters import Filters
 from buscador.search.hits import Hits
 from buscador.search.lexical import LexicalQuery
 from buscador.search.options import LEXICAL_RANKS, SearchOptions, checked
-from buscador.search.units import PassageIndex, Ranking, document_searcher
+from buscador.search.units import PassageIndex, Ranking, keeper, unit_blocks
 from buscador.storage.addresses import unpack
 from buscador.storage.snapshot import Snapshot
+
+if TYPE_CHECKING:
+    from buscador.dense.searcher import DenseSearcher
+
+KEPT_OPTIONS = 256
 
 
 class Engine:
@@ -24,17 +30,40 @@ class Engine:
 
     def __init__(self, snapshot: Snapshot, encoder: Any = None, device: str | None = None) -> None:
         self.snapshot, self.encoder, self.device = snapshot, encoder, device
-        self.documents = document_searcher(snapshot)
+        self.documents = self.searcher("document")
         self.filters = Filters(snapshot, self._match_words)
         rank = "hybrid" if snapshot.manifest.settings["dense"] else "bm25"
         self.defaults = {"rank": rank, **snapshot.manifest.defaults}
+        self._checked: dict[tuple[object, ...], SearchOptions] = {}
 
     @cached_property
     def passages(self) -> PassageIndex:
-        return PassageIndex(self.snapshot)
+        return PassageIndex(self.snapshot, self.searcher("passage"))
+
+    def searcher(self, unit: str) -> Searcher:
+        snapshot, manifest = self.snapshot, self.snapshot.manifest
+        return Searcher(unit_blocks(snapshot, unit), manifest.settings["languages"], keeper(snapshot, manifest, unit))
+
+    def vector_searcher(self) -> "DenseSearcher":
+        from buscador.dense.searcher import DenseSearcher
+
+        return DenseSearcher(self.snapshot, self.device)
 
     def options(self, asked: dict[str, Any]) -> SearchOptions:
-        return SearchOptions(**(self.defaults | checked(asked)))
+        """A program asks with the same few options again and again, so each set is checked once."""
+        if "filter" in asked or "vector" in asked:
+            rest = asked.copy()
+            filter, vector = rest.pop("filter", None), rest.pop("vector", None)
+            return SearchOptions(filter, vector, *self.options(rest)[2:])
+        key = (*asked.items(), *map(type, asked.values()))
+        try:
+            return self._checked[key]
+        except (KeyError, TypeError):
+            options = SearchOptions(**(self.defaults | checked(asked)))
+        if len(self._checked) >= KEPT_OPTIONS:
+            self._checked = {}
+        self._checked[key] = options
+        return options
 
     def allowed(self, options: SearchOptions) -> np.ndarray:
         """The bitmap of the live documents that pass the filter."""
@@ -46,7 +75,6 @@ class Engine:
         return allowed if limit == tree.EVERYTHING else allowed & self.filters.matching(limit)
 
     def prepare(self, text: str, options: SearchOptions, allowed: np.ndarray) -> LexicalQuery:
-        check_length(text)
         if options.syntax or options.rank == "boolean":
             try:
                 node = parse(text, options.rank != "boolean", self.filters.field_named)
@@ -55,6 +83,7 @@ class Engine:
             except InputError as error:
                 if options.syntax != "auto" or options.rank == "boolean" or isinstance(error, LimitError):
                     raise
+        check_length(text)
         return LexicalQuery(self, text, None, options, allowed)
 
     def search(self, text: str, options: SearchOptions) -> Hits:

@@ -218,7 +218,7 @@ class Hits(Sequence[Hit]):
             return "the index has no documents"
         if not query.allowed.any():
             return "no document passes the filter"
-        if not query.plan.lines and not query.plan.bitmaps:
+        if not query.plan.lines and not query.plan.has_bitmaps:
             return "the query has no words" if not query.plan.words else "no word of the index fits the pattern"
         if query.options.offset and self.total:
             return f"there are only {self.total:,} matches"
@@ -232,8 +232,10 @@ class Hits(Sequence[Hit]):
 
 def ranking_ids(query: "LexicalQuery", ranking: Ranking) -> list[str]:
     snapshot = query.engine.snapshot
+    if ranking.rows is None:
+        return snapshot.ids.strings(ranking.addresses)
     ids = snapshot.ids.strings(np.ascontiguousarray(ranking.addresses, np.int64))
-    if query.options.unit == "document" or ranking.rows is None:
+    if query.options.unit == "document":
         return ids
     places = zip(ids, ranking.addresses.tolist(), ranking.rows.tolist(), strict=True)
     return [passage_id(i, row - int(snapshot.segments[a >> 16].passages.first[a & 0xFFFF])) for i, a, row in places]

@@ -5,6 +5,8 @@ from collections.abc import Mapping
 from numbers import Integral, Real
 from typing import Any, Literal, NamedTuple
 
+import numpy as np
+
 from buscador import limits
 from buscador.errors import InputError, LimitError
 
@@ -15,26 +17,26 @@ FUSIONS = ("zscore", "minmax", "rrf", "sum")
 
 
 class SearchOptions(NamedTuple):
+    filter: Any = None
+    """An expression, a mapping of fields to values, or a list of these, which must all hold."""
+    vector: Any = None
+    """The query's own vector, for the dense side to use instead of its text."""
     k: int = 10
     offset: int = 0
     """How many of the best hits to pass over, for paging."""
     rank: str = "bm25"
     unit: str = "document"
-    filter: Any = None
-    """An expression, a mapping of fields to values, or a list of these, which must all hold."""
     syntax: bool | Literal["auto"] = False
     """True reads the query syntax strictly; "auto" reads it if the text is well formed."""
     k1: float = 1.2
     b: float = 0.75
-    mu: float = 1000.0
+    mu: float = 300.0
     sublinear: bool = False
     expand: bool = False
     expand_documents: int = 10
     expand_terms: int = 10
-    expand_weight: float = 0.5
+    expand_weight: float = 0.25
     """The share of the query's weight that goes to the added words."""
-    vector: Any = None
-    """The query's own vector, for the dense side to use instead of its text."""
     exact: bool = False
     """Compare the query with every vector, however many there are."""
     fusion: str = "zscore"
@@ -88,9 +90,9 @@ def checked(options: Mapping[str, Any]) -> dict[str, Any]:
         if name in _RANGES:
             value = _number(name, value)
         elif name in _CHOICES:
-            if value not in _CHOICES[name]:
+            if not isinstance(value, str | int) or value not in _CHOICES[name]:
                 raise InputError(f"unknown {name} {value!r}: choose one of {', '.join(map(str, _CHOICES[name]))}")
-        elif _KINDS[name] is bool and value not in (False, True):
+        elif _KINDS[name] is bool and not (isinstance(value, int | np.bool_) and value in (False, True)):
             raise InputError(f"{name} is true or false, not {value!r}")
         elif _KINDS[name] is str and not isinstance(value, str):
             raise InputError(f"{name} is a field's name, not {value!r}")

@@ -56,7 +56,7 @@ def dense_side(engine: "Engine") -> "DenseSide":
         raise InputError("the index has no vectors: add them with `buscador index SOURCE --dense`, or rank with bm25")
 
     def make() -> DenseSide:
-        return DenseSide(Space(settings, engine.encoder, engine.device), DenseSearcher(engine.snapshot, engine.device))
+        return DenseSide(Space(settings, engine.encoder, engine.device), engine.vector_searcher())
 
     return engine.snapshot.memo(("dense", id(engine.encoder), engine.device), make)
 
@@ -90,14 +90,9 @@ class DenseSide:
         options = queries[0].options
         if options.expand:
             firsts = self._rank(queries, vectors, max(options.expand_documents, FEEDBACK_HITS))
-            # The first hits are already good, so a query moves half as far as it does under BM25 alone.
-            half = options._replace(expand_weight=options.expand_weight / 2)
-            vectors = [self._moved(v, first, half.expand_weight) for v, first in zip(vectors, firsts, strict=True)]
+            vectors = [self._moved(v, first, options.expand_weight) for v, first in zip(vectors, firsts, strict=True)]
             if options.rank == "hybrid":
-                queries = [
-                    LexicalQuery(query.engine, query.text, query.node, half, query.allowed).expanded(first)
-                    for query, first in zip(queries, firsts, strict=True)
-                ]
+                queries = [query.expanded(first) for query, first in zip(queries, firsts, strict=True)]
         return self._rank(queries, vectors, k)
 
     def _moved(self, vector: np.ndarray | None, first: Ranking, weight: float) -> np.ndarray | None:

@@ -4,7 +4,7 @@ Outside this module, a passage is its document's address and its row among the s
 built from the stored text on first use, so an index that is only searched by document never pays for them.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
 from typing import NamedTuple
 
@@ -12,12 +12,13 @@ import numpy as np
 
 from buscador.lexical.block import Block
 from buscador.lexical.layout import BLOCK_DOCUMENTS
-from buscador.lexical.searcher import Searcher
+from buscador.lexical.searcher import Keep, Searcher
 from buscador.storage.addresses import pack, unpack
 from buscador.storage.ids import build_ids
+from buscador.storage.manifest import Manifest
 from buscador.storage.part import Arrays
 from buscador.storage.segment import Segment
-from buscador.storage.snapshot import Snapshot
+from buscador.storage.snapshot import Snapshot, commit_name
 from buscador.storage.strings import Strings
 
 
@@ -41,29 +42,29 @@ def passage_id(document_id: str, number: int) -> str:
     return f"{document_id}#p{number + 1}"
 
 
-def _searcher(snapshot: Snapshot, blocks: list[Block], unit: str) -> Searcher:
-    def keep(name: str, make: Callable[[], Arrays]) -> Arrays:
-        return snapshot.derived(f"{snapshot.commit_name}-{unit}-{name}", snapshot.documents, make)
+def segment_blocks(snapshot: Snapshot, segment: Segment, unit: str) -> list[Block]:
+    if unit == "passage":
+        return segment.memo("passage blocks", partial(_passage_blocks, snapshot, segment))
+    return segment.memo("blocks", lambda: [Block(segment.part("postings"), segment.ids, segment.live)])
 
-    return Searcher(blocks, snapshot.manifest.settings["languages"], keep)
+
+def unit_blocks(snapshot: Snapshot, unit: str) -> list[Block]:
+    return [block for segment in snapshot.segments for block in segment_blocks(snapshot, segment, unit)]
 
 
-def document_searcher(snapshot: Snapshot) -> Searcher:
-    def block(segment: Segment) -> Block:
-        return segment.memo("block", lambda: Block(segment.part("postings"), segment.ids, segment.live))
-
-    return _searcher(snapshot, [*map(block, snapshot.segments)], "document")
+def keeper(snapshot: Snapshot, commit: Manifest, owner: str) -> Keep:
+    """Keeps a searcher's tables in the index's folder, for as long as a commit is the last."""
+    return lambda name, make: snapshot.derived(f"{commit_name(commit)}-{owner}-{name}", snapshot.documents, make)
 
 
 class PassageIndex:
-    def __init__(self, snapshot: Snapshot) -> None:
-        self._live = snapshot.live
+    def __init__(self, snapshot: Snapshot, searcher: Searcher) -> None:
+        self._live, self.searcher = snapshot.live, searcher
         self._blocks = [
             (number, segment, block)
             for number, segment in enumerate(snapshot.segments)
-            for block in segment.memo("passage blocks", partial(_passage_blocks, snapshot, segment))
+            for block in segment_blocks(snapshot, segment, "passage")
         ]
-        self.searcher = _searcher(snapshot, [block for _, _, block in self._blocks], "passage")
 
     def allowed(self, documents: np.ndarray) -> np.ndarray:
         """The bitmap of the passages of some documents."""

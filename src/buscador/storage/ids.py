@@ -63,7 +63,7 @@ def locate(table: Pointer, address: int) -> tuple[int, int]:
 
 
 @kernel
-def _gather(table: I64, addresses: I64, gap: int, data: U8, offsets: I64) -> int:
+def _gather(table: I64, addresses: I64, gap: int, data: bytearray, offsets: I64) -> int:
     """Copy ids into `data`, each followed by `gap` zeros. Returns the size they need, and copies only if they fit."""
     columns, size = pointer(address_of(table), np.int64), 0
     for at in range(len(addresses)):
@@ -136,19 +136,15 @@ class IdTable:
         self.shared_bytes = len(os.path.commonprefix(extremes)) if columns else 0
         self._usual_size = max((len(column.data) // column.size for column in columns), default=0) + 8
 
-    def _copy(self, addresses: np.ndarray, gap: int, offsets: np.ndarray) -> tuple[np.ndarray, int]:
-        size = len(addresses) * self._usual_size
-        while True:
-            data = np.empty(size + 8, np.uint8)
-            size = _gather.unchecked(self.table, addresses, gap, data, offsets)
-            if size + 8 <= len(data):
-                return data, size
-
     def strings(self, addresses: np.ndarray) -> list[str]:
         """`addresses` is a contiguous int64 array."""
-        data, size = self._copy(addresses, 1, _NO_OFFSETS)
-        return str(data.data[: size - 1], "utf-8").split("\0") if size else []
+        data = bytearray(len(addresses) * self._usual_size + 8)
+        while (size := _gather.brief(self.table, addresses, 1, data, _NO_OFFSETS)) + 8 > len(data):
+            data = bytearray(size + 8)
+        return data[: size - 1].decode().split("\0") if size else []
 
     def column(self, addresses: np.ndarray) -> Strings:
-        offsets = np.zeros(len(addresses) + 1, np.int64)
-        return Strings(self._copy(addresses, 0, offsets)[0], offsets)
+        offsets, data = np.zeros(len(addresses) + 1, np.int64), bytearray(len(addresses) * self._usual_size + 8)
+        while (size := _gather.unchecked(self.table, addresses, 0, data, offsets)) + 8 > len(data):
+            data = bytearray(size + 8)
+        return Strings(np.frombuffer(data, np.uint8), offsets)

@@ -4,7 +4,7 @@ It is JSON on one line: the fields of `Manifest`, then `checksum`, the XXH3 of t
 """
 
 import json
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -39,6 +39,10 @@ class Manifest:
     sources: dict[str, str] = field(default_factory=dict)
     segments: tuple[SegmentEntry, ...] = ()
     files: dict[str, PartFile] = field(default_factory=dict)
+
+    def cut(self, start: int, stop: int) -> "Manifest":
+        """The same commit, with only some of its segments."""
+        return replace(self, segments=self.segments[start:stop])
 
     def to_bytes(self) -> bytes:
         return _sealed(json.dumps(self, default=vars).encode()[:-1])

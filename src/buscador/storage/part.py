@@ -62,7 +62,19 @@ def sync(path: Path) -> None:
 
 def map_part(path: Path) -> mmap.mmap:
     with path.open("rb") as file:
+        if os.name == "posix":
+            _allow_open_files(file.fileno())
         return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+
+
+def _allow_open_files(descriptor: int) -> None:
+    """Each map holds a descriptor, and a large index has more parts than the usual soft limit allows."""
+    import resource
+
+    os.close(first_free := os.dup(descriptor))
+    count, (soft, hard) = 2 * first_free, resource.getrlimit(resource.RLIMIT_NOFILE)
+    if 0 <= soft < count:
+        resource.setrlimit(resource.RLIMIT_NOFILE, (min(2 * count, hard) if hard >= 0 else 2 * count, hard))
 
 
 def read_part(data: mmap.mmap, path: Path) -> Arrays:

@@ -1,8 +1,9 @@
 """A segment: up to 65,535 documents, in the order of their ids, as a set of parts.
 
 The parts that this package owns are `ids`; `title`, `text` and `layout` (stored strings); `fields`; `passages`;
-`origins`, whose `codes` point each document at a `[source, file]` pair in the JSON `names`; and `live`, whose `bits`
-are clear for deleted documents, and which is absent until one is deleted.
+`origins`, whose `codes` point each document at a `[source, file]` pair in the JSON `names`, and whose `rows`, plus
+`first_row`, say where in its file it was (a merge drops those two); and `live`, whose `bits` are clear for deleted
+documents, and which is absent until one is deleted.
 """
 
 import json
@@ -12,7 +13,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
-from buscador.storage.addresses import unpack
+from buscador.storage.addresses import SEGMENT_DOCUMENTS, unpack
 from buscador.storage.manifest import SegmentEntry
 from buscador.storage.part import Arrays
 from buscador.storage.stored import Stored
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 STORED = ("title", "text", "layout")
+_ALL_LIVE = np.frombuffer(b"\1" * SEGMENT_DOCUMENTS, bool)
 
 
 def json_array(value: object) -> np.ndarray:
@@ -66,9 +68,7 @@ class Segment(Memo):
     @cached_property
     def live(self) -> np.ndarray:
         """Whether each document is still in the index."""
-        return (
-            unpack(self.part("live")["bits"], self.documents) if self.entry.deleted else np.ones(self.documents, bool)
-        )
+        return unpack(self.part("live")["bits"], self.documents) if self.entry.deleted else _ALL_LIVE[: self.documents]
 
     @cached_property
     def titles(self) -> Stored:
@@ -99,6 +99,15 @@ class Segment(Memo):
 
     def origin(self, document: int) -> tuple[str, str]:
         return self.origins[self.origin_codes[document]]
+
+    @property
+    def has_rows(self) -> bool:
+        return "rows" in self.part("origins")
+
+    def row(self, document: int) -> int:
+        """A document's line or row in its file, or 0 if it has none or that is forgotten."""
+        origins = self.part("origins")
+        return int(origins["first_row"][0]) + int(origins["rows"][document]) if self.has_rows else 0
 
     def coming_from(self, chosen: Callable[[str, str], bool]) -> np.ndarray:
         """Which documents have a source and file that `chosen` accepts."""

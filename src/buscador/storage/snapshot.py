@@ -79,10 +79,6 @@ class Snapshot(Memo):
         """The bitmap of the documents in the index."""
         return pack(segment.live for segment in self.segments)
 
-    @cached_property
-    def has_deletions(self) -> bool:
-        return any(entry.deleted for entry in self.manifest.segments)
-
     def find(self, wanted: Strings) -> Iterator[tuple[int, np.ndarray, np.ndarray]]:
         """For each segment that holds some of the sorted ids: its number, their places in `wanted`, its documents."""
         for number, segment in enumerate(self.segments):
@@ -112,10 +108,6 @@ class Snapshot(Memo):
             draft = folder / f"draft-{secrets.token_hex(8)}"
             draft.replace(folder / f"{name}.{write_part(draft, arrays).checksum}.part")
         return arrays
-
-    @cached_property
-    def commit_name(self) -> str:
-        return commit_name(self.manifest)
 
 
 def commit_name(manifest: Manifest) -> str:

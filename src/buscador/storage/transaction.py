@@ -10,11 +10,13 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 
+from buscador import limits
 from buscador.cache import replace_file
-from buscador.errors import CorruptIndexError, IndexBusyError, InputError
-from buscador.storage.manifest import MANIFEST, Manifest, exists, read_manifest
+from buscador.errors import CorruptIndexError, IndexBusyError, InputError, LimitError
+from buscador.storage.manifest import MANIFEST, Manifest, SegmentEntry, exists, read_manifest
 from buscador.storage.part import Arrays, PartFile, sync, write_part
-from buscador.storage.snapshot import DERIVED, commit_name
+from buscador.storage.segment import Segment
+from buscador.storage.snapshot import DERIVED, commit_name, open_file
 
 LOCK, HOLDER = "writer.lock", "writer.txt"
 WAIT_SECONDS = 30.0
@@ -38,16 +40,31 @@ class Transaction:
         self._syncs.append(self.disk.submit(sync, self.folder / file.name))
         return dict.fromkeys(parts, file.name)
 
+    def adopt(self, folder: Path, file: PartFile) -> None:
+        """Take a durable file that was written in a folder below the index's. It stays there too, until the commit."""
+        with suppress(FileExistsError):
+            os.link(folder / file.name, self.folder / file.name)
+        self.files[file.name] = file
+
+    def segment(self, entry: SegmentEntry) -> Segment:
+        """Open a segment that this turn wrote."""
+        return Segment(entry, {name: open_file(self.folder, self.files[name]) for name in {*entry.parts.values()}}, {})
+
     def described(self, manifest: Manifest) -> Manifest:
         """The manifest, listing just the files that it uses."""
         names = [name for entry in manifest.segments for name in entry.parts.values()] + [*manifest.sources.values()]
         return replace(manifest, files={name: self.files.get(name) or manifest.files[name] for name in names})
 
-    def commit(self, manifest: Manifest) -> None:
+    def flush(self) -> None:
+        """Make the new files and their names durable."""
         for each in self._syncs:
             each.result()
-        # The new files' names must be durable before the manifest that needs them.
         sync(self.folder)
+
+    def commit(self, manifest: Manifest) -> None:
+        if len(manifest.segments) > limits.SEGMENTS:
+            raise LimitError(f"an index has at most {limits.SEGMENTS:,} segments: split the collection")
+        self.flush()
         replace_file(self.folder / MANIFEST, replace(self.described(manifest), commit=manifest.commit + 1).to_bytes())
         sync(self.folder)
 

@@ -55,9 +55,9 @@ def placed_forms(text: str) -> list[tuple[int, str]]:
     """
     if text.isascii() and text.isalnum():
         return [(0, text.lower()[:FORM_CHARACTERS])]
-    forms = [fold(word) for word in split_words(text)]
     if text.isascii():
-        return list(enumerate(forms))
+        return list(enumerate(query_forms(text)))
+    forms = [fold(word) for word in split_words(text)]
     return [
         (at, form)
         for at, form in enumerate(forms)
@@ -69,7 +69,8 @@ def query_forms(text: str) -> list[str]:
     if text.isascii():
         words = split_words(text)
         return words if len(text) <= FORM_CHARACTERS else [word[:FORM_CHARACTERS] for word in words]
-    return [form for _, form in placed_forms(text)]
+    forms = [word if word.isascii() and len(word) <= FORM_CHARACTERS else fold(word) for word in split_words(text)]
+    return forms if max(forms, default="") < "\u0e00" else [form for _, form in placed_forms(text)]
 
 
 class Language:

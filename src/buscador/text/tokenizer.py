@@ -9,7 +9,7 @@ import unicodedata
 
 import numpy as np
 
-from buscador.kernels import U8, U32, constant, inline, inner, kernel
+from buscador.kernels import U32, constant, inline, inner, kernel
 from buscador.kernels.primitives import (
     Pointer,
     address_of,
@@ -136,7 +136,7 @@ def copy_word(source: int, size: int, target: int) -> None:
 
 
 @kernel
-def _list_words(data: bytes, lines: U8, spans: U32) -> int:
+def _list_words(data: bytes, lines: bytearray, spans: U32) -> int:
     """Write each word on a line, and its byte offsets in `spans` unless that is empty. Returns the lines' size."""
     text, end = pointer(address_of(data), np.uint8), len(data) - 8
     at = size = count = 0
@@ -157,8 +157,8 @@ _NO_SPANS = np.empty(0, np.uint32)
 def split_words(text: str, spans: np.ndarray = _NO_SPANS) -> list[str]:
     """The words of a text as written, but for ASCII capitals."""
     data = text.encode("utf-8", "replace") + PADDING
-    lines = np.empty(3 * len(data), np.uint8)
-    return str(lines.data[: _list_words.unchecked(data, lines, spans)], "utf-8").split()
+    lines = bytearray(3 * len(data))
+    return lines[: _list_words.brief(data, lines, spans)].decode().split()
 
 
 def locate_words(text: str) -> tuple[list[str], np.ndarray]:
