@@ -9,24 +9,18 @@ the index, labelling it and committing the fields.
 import sys
 import tempfile
 from pathlib import Path
-from time import perf_counter
 
 import torch
 from sentence_transformers import SentenceTransformer
 from sklearn.svm import LinearSVC
 
+from bench.timing import seconds
 from buscador import Index, classify
 from buscador.dense.models import MULTILINGUAL
 
 # Speed doesn't depend on how well a model was trained, so both learn from one text in ten.
 TRAINING_STEP = 10
 PEER_BATCHES = (16, 32, 64, 128)
-
-
-def seconds(work):
-    started = perf_counter()
-    work()
-    return perf_counter() - started
 
 
 def main(folder, file=None):

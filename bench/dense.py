@@ -15,7 +15,7 @@ import faiss
 import torch
 from sentence_transformers import SentenceTransformer
 
-from bench.dense_vectors import DATA, median_ms
+from bench.timing import DATA, median_ms
 from buscador import Index
 from buscador.cli.terminal import print_table
 from buscador.dense.models import MULTILINGUAL

@@ -4,7 +4,8 @@ import random
 
 import click
 
-from bench.dense_vectors import DATA, FOLDER
+from bench.dense_vectors import FOLDER
+from bench.timing import DATA
 from buscador import Index, evaluate
 from buscador.cli.terminal import progress
 from buscador.evaluation import read_topics

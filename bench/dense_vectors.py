@@ -4,10 +4,6 @@ A word's vector is the sum of its tokens' input embeddings in the English model.
 words' vectors, each weighted by its idf, at length 1. They cluster less than an encoder's, which makes recall harder.
 """
 
-import json
-import os
-import time
-from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -19,19 +15,18 @@ from safetensors import safe_open
 from scipy.sparse import csr_array
 from tokenizers import Tokenizer
 
+from bench.timing import DATA, records
 from buscador import Index
 from buscador.cache import cache_folder
 from buscador.dense.encoder import unit_rows
 from buscador.dense.models import ENGLISH
 from buscador.evaluation import read_topics
 
-DATA = Path(os.environ.get("BUSCADOR_DATA", Path(__file__).parents[2] / "shared" / "data"))
 FOLDER = cache_folder() / "bench"
 
 
 def read_texts(corpus: Path, count: int) -> list[str]:
-    with corpus.open() as lines:
-        return [json.loads(line)["text"] for _, line in zip(range(count), lines, strict=False)]
+    return [each["text"] for each in records(corpus, count)]
 
 
 def bag_vectors(texts: list[str]) -> np.ndarray:
@@ -76,13 +71,3 @@ def kept_index(name: str, corpus: Path, vectors: np.ndarray, **settings: Any) ->
     if not len(index):
         index.add(vector_table(read_texts(corpus, len(vectors)), vectors))
     return path
-
-
-def median_ms(call: Callable[[Any], object], inputs: Sequence[Any]) -> float:
-    """Of one call for each input, after a tenth of them to warm up."""
-    times = []
-    for each in (*inputs[: len(inputs) // 10], *inputs):
-        started = time.perf_counter()
-        call(each)
-        times.append(time.perf_counter() - started)
-    return 1000 * float(np.median(times[-len(inputs) :]))

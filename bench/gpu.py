@@ -6,7 +6,8 @@ from pathlib import Path
 import click
 import numpy as np
 
-from bench.dense_vectors import cached_vectors, kept_index, median_ms, questions, read_texts
+from bench.dense_vectors import cached_vectors, kept_index, questions, read_texts
+from bench.timing import median_ms
 from buscador import Index, InputError
 from buscador.cli.terminal import print_table
 from buscador.dense.devices import encoding_device, search_device

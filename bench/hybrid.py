@@ -12,7 +12,8 @@ import torch
 from lancedb.index import FTS, IvfPq
 from sentence_transformers import SentenceTransformer
 
-from bench.dense_vectors import FOLDER, cached_vectors, kept_index, median_ms, questions, read_texts, vector_table
+from bench.dense_vectors import FOLDER, cached_vectors, kept_index, questions, read_texts, vector_table
+from bench.timing import median_ms
 from buscador import Index
 from buscador.cli.terminal import print_table
 from buscador.dense.models import ENGLISH

@@ -1,21 +1,19 @@
 """Our LangChain retriever beside LangChain's BM25Retriever: the same documents, queries and k, through `invoke`."""
 
 import json
-import os
 import tempfile
 from itertools import islice
-from pathlib import Path
 from time import perf_counter
 
 import click
 from langchain_community.retrievers import BM25Retriever
 from langchain_core.documents import Document
 
+from bench.timing import DATA
 from buscador import read_topics
 from buscador.cli.terminal import print_table
 from buscador.integrations.langchain import BuscadorRetriever
 
-DATA = Path(os.environ.get("BUSCADOR_DATA", Path(__file__).parents[2] / "shared" / "data"))
 K = 10
 
 

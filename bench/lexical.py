@@ -9,15 +9,17 @@ import random
 import shutil
 import sys
 import tempfile
+from itertools import islice
 from pathlib import Path
 
 import click
 
 import buscador
-from bench.peers import PEERS
-from bench.timing import BUSCADOR, DATA, markdown, megabytes, process, race, race_processes, records
+from bench.peers import PEERS, WORD
+from bench.timing import BUSCADOR, DATA, markdown, megabytes, process, race, race_processes, records, seconds
+from buscador.text.stop_words import STOP_WORDS
 
-PARTS = ("indexing", "bm25", "operators", "tfidf", "conditions", "threads", "startup")
+PARTS = ("indexing", "bm25", "operators", "tfidf", "conditions", "threads", "startup", "updates")
 BM25S_ONCE = """
 import sys, bm25s, Stemmer
 index = bm25s.BM25.load(sys.argv[1], mmap=True, override_params={"backend": "numpy"})
@@ -89,8 +91,14 @@ class Benchmark:
         return self.cells("BM25", [(*each, k) for each in self.queries.items() for k in (10, 1000)], self.peers)
 
     def operators(self):
-        cases = [(name, read_queries(DATA / "queries" / f"{name.lower()}.tsv"), 10) for name in ("AND", "phrase")]
-        return self.cells("BM25 with operators", cases, ["tantivy"], syntax=True)
+        """tantivy-all finds what we do. Where it makes no difference, tantivy gets the faster index of the two."""
+        cases = {name: read_queries(DATA / "queries" / f"{name.lower()}.tsv") for name in ("AND", "phrase")}
+        without = [
+            (f"{name} with no stop word", [q for q in queries if STOP_WORDS["en"].isdisjoint(WORD.findall(q))], 10)
+            for name, queries in cases.items()
+        ]
+        tables = [([(*each, 10) for each in cases.items()], "tantivy-all"), (without, "tantivy")]
+        return "\n\n".join(self.cells("BM25 with operators", own, [peer], syntax=True) for own, peer in tables)
 
     def tfidf(self):
         cases = [(f"TF-IDF {name}", queries[:300], 10) for name, queries in self.queries.items()]
@@ -148,12 +156,12 @@ class Benchmark:
         turns = [{name: self.build(name, *extra) for name, extra in builds.items()} for _ in range(3)]
         middle, rows = {name: sorted(turn[name] for turn in turns)[1] for name in builds}, []
         for name, label in zip(builds, ("buscador", "buscador without --lang", "tantivy"), strict=True):
-            (seconds, peak), size = middle[name], megabytes(self.work / name)
+            (taken, peak), size = middle[name], megabytes(self.work / name)
             rows.append(
                 [
                     label,
-                    f"{seconds:.2f} s",
-                    f"{middle['tantivy'][0] / seconds:.1f}x",
+                    f"{taken:.2f} s",
+                    f"{middle['tantivy'][0] / taken:.1f}x",
                     f"{peak:.0f} MB",
                     f"{size:.0f} MB",
                 ]
@@ -170,8 +178,35 @@ class Benchmark:
             "`buscador --help`": [*BUSCADOR, "--help"],
             "`import click`": [sys.executable, "-c", "import click"],
         }
-        seconds = race_processes(commands, self.passes)
-        return markdown(["a new process", "time"], [[name, f"{1000 * each:.0f} ms"] for name, each in seconds.items()])
+        taken = race_processes(commands, self.passes)
+        return markdown(["a new process", "time"], [[name, f"{1000 * each:.0f} ms"] for name, each in taken.items()])
+
+    def updates(self):
+        """Whole commands, and the same work through the Python API in a process that has already written once."""
+        with tempfile.TemporaryDirectory() as name:
+            folder, index, one = Path(name, "files"), Path(name, "index"), Path(name, "one.jsonl")
+            folder.mkdir()
+            texts = (each["text"] for each in records(self.corpus))
+            for number in range(10_000):
+                (folder / f"{number}.txt").write_text("\n\n".join(islice(texts, 10)), encoding="utf-8")
+            one.write_text('{"id": "new", "text": "one more passage"}')
+            large = shutil.copytree(self.open("buscador").path, Path(name, "large"))
+            buscador.Index.build(Path(name, "warm"), one)
+            again = [*BUSCADOR, "index", folder, "-i", index]
+            commands = [process(again)[0], min(process(again)[0] for _ in range(3))]
+            commands += [
+                self.build("detected", "--lang", self.lang)[0],
+                process([*BUSCADOR, "index", one, "-i", large])[0],
+            ]
+            calls = [seconds(buscador.Index.build, Path(name, "other"), folder) for _ in range(4)]
+            calls[1:] = [min(calls[1:]), seconds(buscador.Index.build, Path(name, "anew"), self.corpus, lang=self.lang)]
+            calls.append(seconds(lambda: buscador.Index.open(large).add([{"id": "newer", "text": "and another"}])))
+        rows = [
+            [f"{work}, {way}", f"{times[at]:.2f} s", f"{times[at + 1]:.3f} s", f"1/{times[at] / times[at + 1]:.0f}"]
+            for at, work in ((0, "10,000 unchanged files"), (2, "one more document"))
+            for way, times in (("Python", calls), ("a new process", commands))
+        ]
+        return markdown(["updating", "whole build", "update", "share"], rows)
 
 
 def draw_chart(ratios, path):

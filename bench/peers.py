@@ -65,13 +65,15 @@ class Bm25s:
 class Tantivy:
     """It returns document addresses: reading ids from its store would only slow it down."""
 
-    @staticmethod
-    def _opened(index, lang):
+    drops_stop_words = True
+
+    @classmethod
+    def _opened(cls, index, lang):
         from tantivy import Filter, TextAnalyzerBuilder, Tokenizer
 
         steps = TextAnalyzerBuilder(Tokenizer.simple()).filter(Filter.lowercase())
-        steps = steps.filter(Filter.custom_stopword(list(STOP_WORDS[lang]))).filter(Filter.stemmer(LANGUAGES[lang]))
-        index.register_tokenizer("words", steps.build())
+        steps = steps.filter(Filter.custom_stopword(list(STOP_WORDS[lang]))) if cls.drops_stop_words else steps
+        index.register_tokenizer("words", steps.filter(Filter.stemmer(LANGUAGES[lang])).build())
         return index
 
     @classmethod
@@ -100,7 +102,13 @@ class Tantivy:
             ]
             return self.searcher.search(query, k, count=False).hits
 
-        return {"tantivy": search}
+        return {"tantivy" if self.drops_stop_words else "tantivy-all": search}
+
+
+class TantivyAll(Tantivy):
+    """With stop words indexed, as phrases and operands need to match what buscador's do."""
+
+    drops_stop_words = False
 
 
 class Pisa:
@@ -110,7 +118,8 @@ class Pisa:
     def build(corpus, folder, lang, threads):
         from pyterrier_pisa import PisaIndex
 
-        prepare = str if lang == "en" else lambda text, analyze=analyzer(lang): " ".join(analyze(text))
+        analyze = analyzer(lang)
+        prepare = str if lang == "en" else lambda text: " ".join(analyze(text))
         index = PisaIndex(str(folder), "text", "porter2" if lang == "en" else "none", threads=threads, overwrite=True)
         index.index({"docno": identifier, "text": prepare(text)} for identifier, text in documents(corpus))
         index.bm25(k1=1.2, b=0.75)  # Its first use compresses the postings.
@@ -173,7 +182,7 @@ class ScikitLearn:
         return {"scikit-learn": search}
 
 
-PEERS = {"bm25s": Bm25s, "tantivy": Tantivy, "pisa": Pisa, "sklearn": ScikitLearn}
+PEERS = {"bm25s": Bm25s, "tantivy": Tantivy, "tantivy-all": TantivyAll, "pisa": Pisa, "sklearn": ScikitLearn}
 
 if __name__ == "__main__":
     name, corpus, folder, lang, threads = sys.argv[1:]

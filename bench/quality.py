@@ -1,13 +1,12 @@
 """nDCG@10 of some rankings on five public collections, beside bm25s with a Snowball stemmer and stop words."""
 
-import os
 import tempfile
-from pathlib import Path
 
 import bm25s
 import click
 import Stemmer
 
+from bench.timing import DATA
 from buscador import evaluate
 from buscador.cli.terminal import print_table, progress
 from buscador.experiments import Collection, find_collection, run_experiment
@@ -55,10 +54,9 @@ def bm25s_run(collection: Collection, language: str) -> dict[str, dict[str, floa
 @click.option("--model", help="The encoder, for dense and hybrid.")
 @click.option("--keep", is_flag=True, help="Keep the indexes in the cache folder, so as not to encode again.")
 def main(rankings: tuple[str, ...], names: tuple[str, ...], model: str | None, keep: bool) -> None:
-    data = Path(os.environ.get("BUSCADOR_DATA", Path(__file__).parents[2] / "shared" / "data"))
     rows: dict[str, list[float]] = {name: [] for name in ("bm25s", *rankings)}
     for name in names:
-        collection = find_collection(data / name)
+        collection = find_collection(DATA / name)
         peer = evaluate(collection.qrels, bm25s_run(collection, LANGUAGES[name]), MEASURE)
         rows["bm25s"].append(peer.mean[MEASURE])
         with tempfile.TemporaryDirectory() as folder:

@@ -24,11 +24,11 @@ from typing import Any
 import click
 import numpy as np
 
+from bench.timing import DATA
 from buscador import Index, read_topics
 from buscador.cli.terminal import print_table
 
 TOKEN = secrets.token_hex(16)
-DATA = Path(os.environ.get("BUSCADOR_DATA", Path(__file__).parents[2] / "shared" / "data"))
 index_argument = click.argument("path", metavar="INDEX", type=click.Path(exists=True, path_type=Path))
 
 

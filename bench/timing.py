@@ -1,4 +1,4 @@
-"""How every lexical benchmark takes its times."""
+"""How every benchmark takes its times."""
 
 import json
 import os
@@ -9,21 +9,33 @@ import time
 from itertools import islice
 from pathlib import Path
 
-DATA = Path(os.environ.get("BUSCADOR_DATA", "../shared/data"))
+DATA = Path(os.environ.get("BUSCADOR_DATA", Path(__file__).parents[2] / "shared" / "data"))
 BUSCADOR = [sys.executable, "-m", "buscador"]
+
+
+def seconds(call, *arguments, **options):
+    start = time.perf_counter()
+    call(*arguments, **options)
+    return time.perf_counter() - start
+
+
+def median_ms(call, inputs):
+    """Of one call for each input, after a tenth of them to warm up."""
+    times = [seconds(call, each) for each in (*inputs[: len(inputs) // 10], *inputs)]
+    return 1000 * statistics.median(times[-len(inputs) :])
 
 
 def race(contenders, queries, passes):
     """Queries a second for each contender: after a warm-up they take turns, and each keeps its median pass."""
-    seconds = {name: [] for name in contenders}
+    taken = {name: [] for name in contenders}
     for turn in range(passes + 1):
         for name, search in contenders.items():
             start = time.perf_counter()
             for text in queries:
                 search(text)
             if turn:
-                seconds[name].append(time.perf_counter() - start)
-    return {name: len(queries) / statistics.median(times) for name, times in seconds.items()}
+                taken[name].append(time.perf_counter() - start)
+    return {name: len(queries) / statistics.median(times) for name, times in taken.items()}
 
 
 def process(command):
@@ -37,8 +49,8 @@ def process(command):
     done = subprocess.run([sys.executable, "-c", meter, *map(str, command)], capture_output=True, text=True)
     if done.returncode:
         raise RuntimeError(f"{command} failed:\n{done.stderr}")
-    seconds, peak = map(float, done.stdout.split())
-    return seconds, peak / (1e6 if sys.platform == "darwin" else 1e6 / 1024)
+    taken, peak = map(float, done.stdout.split())
+    return taken, peak / (1e6 if sys.platform == "darwin" else 1e6 / 1024)
 
 
 def race_processes(commands, passes):

@@ -6,7 +6,8 @@ import click
 import faiss
 import numpy as np
 
-from bench.dense_vectors import cached_vectors, kept_index, median_ms, questions
+from bench.dense_vectors import cached_vectors, kept_index, questions
+from bench.timing import median_ms
 from buscador import Index
 from buscador.cli.terminal import print_table
 

@@ -40,7 +40,7 @@ class Index:
 
     @classmethod
     def create(cls, path: FilePath, *, encoder: Any = None, device: str | None = None, **settings: Any) -> Self:
-        """A new, empty index. The settings are the fields of `indexing.settings.Choices`, such as `lang` and `model`."""
+        """A new, empty index. The settings, such as `lang` and `model`, are those of `indexing.settings.Choices`."""
         index = cls(Snapshot(Path(path).absolute(), Manifest({})), encoder, device)
         with index._writing(settings, new=True):
             pass
@@ -175,10 +175,9 @@ class Index:
     def _new_engine(self) -> Engine:
         return Engine(self.snapshot, self._encoder, self._device)
 
-    def search(self, query: str, k: int = 10, **options: Any) -> Hits:
+    def search(self, query: str, k: int = 10, *, filter: Any = None, **options: Any) -> Hits:
         """The best k hits. The options are the fields of `search.options.SearchOptions`."""
-        engine, options["k"] = self._engine or self.engine, k
-        return engine.search(query, engine.options(options))
+        return (self._engine or self.engine).search_with(k, options)(query, filter)
 
     def run(
         self,

@@ -6,7 +6,7 @@ import tempfile
 from buscador import Index, InputError
 
 PIECES = [
-    *'( ) " « » “ [ ] { } + - * ~ ~1 ~9 : < >= \\ \0 \ud800 ñ ́ 東 東京 1 2020 2020-01-01 1e999'.split(" "),
+    *'( ) " « » “ [ ] { } + - * ~ ~1 ~9 : < >= \\ \0 \ud800 ñ \u0301 東 東京 1 2020 2020-01-01 1e999'.split(" "),
     *[" ", " ", " ", " AND ", " OR ", "NOT ", " TO ", "year:", "day:", "tags:", "title:", "id:", "file:"],
     *["venta", "venta ", "de ", "libro ", "ano", '"venta de libros"'],
 ]

@@ -83,6 +83,20 @@ def test_a_run_holds_what_search_gives(collection, threads, options):
         assert list(run.get(topic, {}).items()) == listed(index.search(text, 30, **options))
 
 
+def test_the_direct_path_gives_what_the_general_one_does(make_index):
+    texts = ["El año pasado vendió sus libros", "The sons of the sea sold their books", "ano", "東京都 son", "el té"]
+    index, rng = make_index(*texts), random.Random(6)
+    words = " ".join(texts).split()
+    for _ in range(300):
+        text, syntax = " ".join(rng.choices([*words, "京", "-the"], k=rng.choice([1, 2, 4, 90]))), rng.random() < 0.3
+        direct, general = (
+            index.search(text, syntax=syntax),
+            index.engine.search(text, index.engine.options({"syntax": syntax})),
+        )
+        assert type(direct) is not type(general)
+        assert [hit.to_dict() for hit in direct] == [hit.to_dict() for hit in general]
+
+
 def test_mass_ties_overflow_the_collector_and_keep_their_order(make_index, small_segments):
     ids = [f"a long shared prefix/{n % 3}/and a long middle/{n}" for n in range(2000)]
     index = make_index(*({"id": each, "text": "igual"} for each in random.Random(0).sample(ids, len(ids))), lang="es")

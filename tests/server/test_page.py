@@ -12,9 +12,10 @@ QUIET = ["--disable-background-networking", "--disable-component-update", "--dis
 
 @pytest.fixture(scope="module")
 def browser():
-    if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("no chromium on PATH")
     with sync_playwright() as playwright:
+        names = ("chromium", "chromium-browser", "google-chrome", playwright.chromium.executable_path)
+        if not (chromium := next(filter(None, map(shutil.which, names)), None)):
+            (pytest.fail if os.environ.get("CI") else pytest.skip)("no Chromium: `make browser` installs it")
         browser = playwright.chromium.launch(executable_path=chromium, args=[*QUIET, "--no-proxy-server"])
         yield browser
         browser.close()

@@ -69,7 +69,8 @@ def test_a_writer_killed_at_100_random_moments(index):
             os.kill(writer, signal.SIGKILL)
             acknowledged = max([last, *map(int, iter(parent.stdout.readline, "dead\n"))])
             reopened = Index.open(index.path)
-            assert (last := generation(reopened)) >= acknowledged
+            last = generation(reopened)
+            assert last >= acknowledged
             assert not reopened.check()
         parent.stdin.close()
     assert last > 5

@@ -90,6 +90,8 @@ def _places(snapshot: Snapshot, actors: Sequence[Any], device: str | None) -> It
 
 
 class _ClusterEngine(Engine):
+    is_local = False
+
     def __init__(self, snapshot: Snapshot, encoder: Any, device: str | None, actors: Sequence[Any]) -> None:
         self._places = list(_places(snapshot, actors, device))
         _answers([place.actor.open.remote(place.share) for place in self._places])

@@ -82,7 +82,7 @@ def build_table(job: Job, table: pa.Table) -> Receipt:
         return _finished(folder)
     folder.mkdir(parents=True, exist_ok=True)
     snapshot = Snapshot(job.folder, job.manifest if job.settings["dense"] else Manifest({}))
-    turn, blocks = Transaction(folder), _block_builder(tuple(job.settings["languages"]))
+    turn, blocks = Transaction(folder), _block_builder(job.folder, tuple(job.settings["languages"]))
     with turn.disk:
         built = SegmentBuilder(turn, snapshot, snapshot.segments, job.settings, job.means, blocks).build(table)
         turn.flush()
@@ -92,8 +92,10 @@ def build_table(job: Job, table: pa.Table) -> Receipt:
     return receipt
 
 
-# A worker stems each distinct word once, however many tables it builds.
-_block_builder = lru_cache(1)(BlockBuilder)
+@lru_cache(1)
+def _block_builder(folder: Path, languages: tuple[str, ...]) -> BlockBuilder:
+    """A worker stems each distinct word of an index once, however many tables it builds."""
+    return BlockBuilder(languages)
 
 
 def _finished(folder: Path) -> Receipt:

@@ -45,7 +45,7 @@ def _listed(filter: Any) -> list[Any]:
 
 
 def metadata(hit: Hit, score: bool = True) -> dict[str, Any]:
-    """The document's fields, and what it takes to cite the hit. Where a field has one of our names, ours is prefixed."""
+    """The document's fields, and what it takes to cite the hit. If a field has one of our names, ours is prefixed."""
     document, fields = hit.document, hit.fields
     own: dict[str, Any] = {"document": document.id, "source": document.file or document.id, "title": hit.title or None}
     if hit.id != document.id:

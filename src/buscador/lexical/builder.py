@@ -56,7 +56,7 @@ def _lexicon(analysis: Analysis) -> tuple[Arrays, np.ndarray, np.ndarray, np.nda
     homes = int(SLOTS_PER_TERM * terms) + 1
     slots = np.zeros(homes + terms + 1, np.uint32)
     slots = slots[: max(homes, inversion.fill_slots(digests[:terms], offsets, homes, slots) + 1) + 1]
-    arrays = {"lexicon": lexicon, "slots": slots, "homes": np.array([homes], np.int64), "enye": enye}
+    arrays: Arrays = {"lexicon": lexicon, "slots": slots, "homes": np.array([homes], np.int64), "enye": enye}
     return arrays, offsets, totals[:terms], entries
 
 

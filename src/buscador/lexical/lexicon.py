@@ -15,9 +15,11 @@ from buscador.lexical.workspace import LINE, LIST
 from buscador.text.analysis import language, stop_term
 from buscador.text.tokenizer import PADDING
 
+_LAST_LINE_END = b"\n" + PADDING
+
 
 def packed_lines(lines: Sequence[str]) -> bytes:
-    return "\n".join(lines).encode() + b"\n" + PADDING
+    return "\n".join(lines).encode() + _LAST_LINE_END
 
 
 class Lexicon:
@@ -30,6 +32,7 @@ class Lexicon:
         present = set().union(*(block.languages for block in blocks))
         self.languages = [each for at, each in enumerate(self._candidates) if at in present] or self._candidates[:1]
         self.stop_words = self._stop_words()
+        self._always_stopped = frozenset.intersection(*(each.stop_words for each in self.languages))
         self._only_key = self.languages[0].key if len(self.languages) == 1 else None
         self._has_enye = any(len(block.arrays["enye"]) for block in blocks)
 
@@ -55,13 +58,16 @@ class Lexicon:
             key = self._only_key(form)
             if not (self._has_enye and "n" in form) or key.partition("\0")[0] not in self._enye_keys:
                 return [key]
+        lines: list[str] = []
+        every = in_phrase or form in self.stop_words or form in self._always_stopped
         keys = [each.key(form) for each in self.languages]
-        if not in_phrase and form not in self.stop_words:
-            keys = [key for key in keys if not stop_term(key)] or keys
-        lines = [keys[0], *(f"+{key}" for key in keys[1:])]
+        for key in keys:
+            if every or not stop_term(key):
+                lines.append(f"+{key}" if lines else key)
         if self._has_enye and "n" in form and "ñ" not in form:
-            for each in self.languages:
-                for term in self._enye_terms.get(each.stem_term(form), ()):
+            for each, key in zip(self.languages, keys, strict=True):
+                stem = each.stem_term(form) if stop_term(key) else key.partition("\0")[0]
+                for term in self._enye_terms.get(stem, ()):
                     spelled = "".join("ñ" if term[3 + at : 4 + at] == "ñ" else letter for at, letter in enumerate(form))
                     lines.append(f"~{term}\0{spelled}")
         return lines

@@ -2,6 +2,7 @@
 
 import struct
 from collections.abc import Callable, Iterable, Mapping
+from functools import cache
 from itertools import filterfalse
 from typing import Any
 
@@ -13,8 +14,9 @@ from buscador.lexical.driver import HEADER_BYTES
 from buscador.lexical.lexicon import Lexicon, packed_lines
 from buscador.lexical.matching import AND, BITMAP, FORMS, MINUS, OR, PHRASE, WORDS
 from buscador.lexical.phrases import IN_BODY, IN_TITLE
+from buscador.lexical.workspace import LEAST_LINES
 from buscador.query import tree
-from buscador.text.analysis import is_lone_character, placed_forms, query_forms
+from buscador.text.analysis import FORM_CHARACTERS, is_lone_character, placed_forms, query_forms
 
 FieldBitmap = Callable[[tree.Equals | tree.Range], np.ndarray]
 _ZONES = {None: IN_TITLE | IN_BODY, "title": IN_TITLE, "text": IN_BODY}
@@ -84,22 +86,42 @@ def weighted_plan(lexicon: Lexicon, weights: Mapping[str, float]) -> Plan:
     return plan
 
 
+def _searched_forms(lexicon: Lexicon, text: str) -> list[str]:
+    """Stop words count only if there is nothing else."""
+    forms = query_forms(text)
+    return [*filterfalse(lexicon.stop_words.__contains__, forms)] or forms
+
+
 def plain_plan(lexicon: Lexicon, text: str) -> Plan:
-    """Any of a text's words. Stop words count only if there is nothing else."""
-    forms, stop_words = query_forms(text), lexicon.stop_words
+    """Any of a text's words."""
     weights: dict[str, float] = {}
-    for form in forms if stop_words.issuperset(forms) else filterfalse(stop_words.__contains__, forms):
+    for form in _searched_forms(lexicon, text):
         weights[form] = weights[form] + 1.0 if form in weights else 1.0
     return weighted_plan(lexicon, weights)
 
 
+def packed_words(lexicon: Lexicon, text: str) -> bytes | None:
+    """The same plan, packed to be run alone, if it is short and has no repeated word or unspaced script."""
+    forms, lines = _searched_forms(lexicon, text), []
+    if len({*forms}) < len(forms) or not (text.isascii() or max(text) < "\u0e00"):
+        return None
+    for form in forms:
+        lines += lexicon.lines(form)
+    return _even_header(len(lines)) + packed_lines(lines) if len(lines) <= LEAST_LINES else None
+
+
+@cache
+def _even_header(lines: int) -> bytes:
+    return struct.pack(f"4q{lines + 1}d", 1 << 40, lines, 0, 0, 0.0, *[1.0] * lines)
+
+
 def tree_plan(lexicon: Lexicon, node: tree.Node, field_bitmap: FieldBitmap) -> Plan:
-    planner = _Planner(lexicon, field_bitmap, keep_stop_words=False)
+    planner = _Planner(lexicon, field_bitmap, False)
     planner.emit(node, True)
     if planner.left_out and not planner.found_words:
-        planner = _Planner(lexicon, field_bitmap, keep_stop_words=True)
+        planner = _Planner(lexicon, field_bitmap, True)
         planner.emit(node, True)
-    if isinstance(node, tree.Phrase) and planner.phrase_at:
+    if planner.phrase_at and type(node) is tree.Phrase:
         planner.plan.last_phrase = planner.phrase_at
     return planner.plan
 
@@ -121,6 +143,8 @@ class _Planner:
 
     def emit(self, node: tree.Node, positive: bool) -> None:
         if isinstance(node, tree.Words):
+            if node.text.isalnum() and node.text.isascii():
+                return self.word(node.text.lower()[:FORM_CHARACTERS], positive)
             self.phrase(node.text, 0, None, positive)
         elif isinstance(node, tree.And):
             self.all_of(node.children, positive)
@@ -146,15 +170,17 @@ class _Planner:
 
     def all_of(self, nodes: tuple[tree.Node, ...], positive: bool, count: int = 0) -> None:
         """`count` lists are on the stack already."""
+        excluded = []
         for node in nodes:
-            if not isinstance(node, tree.Not):
+            if type(node) is tree.Not:
+                excluded.append(node.child)
+            else:
                 self.emit(node, positive)
                 count += 1
         self.join(AND, count)
-        for node in nodes:
-            if isinstance(node, tree.Not):
-                self.emit(node.child, not positive)
-                self.plan.steps += (MINUS, 0)
+        for node in excluded:
+            self.emit(node, not positive)
+            self.plan.steps += (MINUS, 0)
 
     def sequence(self, node: tree.Sequence, positive: bool) -> None:
         start, count = len(self.plan.steps), 0

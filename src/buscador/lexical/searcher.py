@@ -67,12 +67,19 @@ class Searcher:
 
     def top(self, plan: Plan, scorer: Scorer, allowed: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
         """The addresses and scores of the best k documents."""
-        k = min(k, self.lexicon.documents) or 1
-        model = self._models.get(scorer) or self._model(scorer)
-        addresses, scores = np.empty(k, np.int64), np.empty(k)
-        work = self._workspace.fit(len(plan.lines), len(plan.steps), k)
-        size = top_k.unchecked(model[0], work, plan.pack(), _NONE, allowed, k, addresses, scores, _NONE)
-        return (addresses, scores) if size == k else (addresses[:size], scores[:size])
+        return self.ranker(scorer, k)(plan.pack(), len(plan.lines), len(plan.steps), allowed)
+
+    def ranker(self, scorer: Scorer, k: int) -> Callable[[bytes, int, int, np.ndarray], tuple[np.ndarray, np.ndarray]]:
+        """`top` as a function of a packed plan, its numbers of lines and steps, and the allowed documents."""
+        k, model = min(k, self.lexicon.documents) or 1, self._model(scorer)
+        fit, kernel, empty, integers = self._workspace.fit, top_k.unchecked, np.empty, _NONE.dtype
+
+        def top(plan: bytes, lines: int, steps: int, allowed: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+            addresses, scores = empty(k, integers), empty(k)
+            size = kernel(model[0], fit(lines, steps, k), plan, _NONE, allowed, k, addresses, scores, _NONE)
+            return (addresses, scores) if size == k else (addresses[:size], scores[:size])
+
+        return top
 
     def top_each(
         self, plans: Sequence[Plan], scorer: Scorer, allowed: np.ndarray, k: int, statistics: np.ndarray = _NONE
@@ -82,7 +89,7 @@ class Searcher:
         For a share of a collection, `statistics` is the sum of those of all the shares.
         """
         k = min(k, self.lexicon.documents) or 1
-        model = self._models.get(scorer) or self._model(scorer)
+        model = self._model(scorer)
         addresses, scores, ends = (
             np.empty(k * len(plans), np.int64),
             np.empty(k * len(plans)),
@@ -145,7 +152,7 @@ class Searcher:
         return model
 
     def _tables(self, scorer: Scorer) -> Arrays:
-        lexicon, tables = self.lexicon, {}
+        lexicon, tables = self.lexicon, dict[str, np.ndarray]()
         if scorer.name == "tfidf":
             name = "log-tfidf" if scorer.sublinear else "tfidf"
             return self._keep(name, lambda: tfidf_tables(lexicon.blocks, self._whole.lexicon(), scorer.sublinear))

@@ -18,7 +18,7 @@ from buscador.text.analysis import stop_term
 
 def tfidf_tables(blocks: Sequence[Block], lexicon: Lexicon, sublinear: bool) -> Arrays:
     """For block n: `n.impacts` by code, `n.norms` (one over each document's length) and `n.term_bounds`."""
-    tables = {}
+    tables: dict[str, np.ndarray] = {}
     lines, lists = np.empty(LOOKUPS_AT_ONCE, LINE), np.empty(LOOKUPS_AT_ONCE * len(lexicon.blocks), LIST)
     for number, block in enumerate(blocks):
         terms, postings = block.arrays["lexicon"], block.arrays["postings"]

@@ -23,8 +23,8 @@ TABLES = _record("impacts bounds norms term_bounds")
 MODEL = _record("kind blocks block_count tables live ids shared_bytes documents length", "mu")
 # Addresses of scratch arrays, then the state of the query being run.
 WORK = _record(
-    "lines lists order bounds cursors stack arena bitmap weights sums places marks found candidates scores histogram entries items capacity "
-    "line_count k selective last_mark marks_size shift count floor above threshold",
+    "lines lists order bounds cursors stack arena bitmap weights sums places marks found candidates scores histogram "
+    "entries items capacity line_count k selective last_mark marks_size shift count floor above threshold",
     "scale offset length_weight",
 )
 
@@ -35,6 +35,8 @@ Work = Annotated[np.ndarray, WORK]
 
 # Scores are integers below 2**30 while a query runs, so sums don't depend on their order, and ties are real.
 SCORE_BITS, BUCKET_BITS = 30, 10
+# Any workspace has room for this many.
+LEAST_LINES = 128
 
 
 class Workspace(threading.local):
@@ -46,7 +48,11 @@ class Workspace(threading.local):
 
     def fit(self, lines: int, steps: int, k: int) -> np.ndarray:
         if lines > self.lines or steps > self.steps or k > self.k:
-            self.lines, self.steps, self.k = max(lines, self.lines, 64), max(steps, self.steps, 32), max(k, self.k)
+            self.lines, self.steps, self.k = (
+                max(lines, self.lines, LEAST_LINES),
+                max(steps, self.steps, 32),
+                max(k, self.k),
+            )
             capacity = 2 * self.k + 2 * self._documents
             self.arrays = {
                 "lines": np.empty(self.lines, LINE),

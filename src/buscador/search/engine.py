@@ -6,11 +6,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from buscador.errors import InputError, LimitError
+from buscador.errors import InputError
 from buscador.lexical.plan import tree_plan
 from buscador.lexical.searcher import Searcher
 from buscador.query import tree
-from buscador.query.parser import check_length, parse
+from buscador.query.parser import QuerySyntaxError, check_length, parse
+from buscador.search.direct import Search, direct_search
 from buscador.search.filters import Filters
 from buscador.search.hits import Hits
 from buscador.search.lexical import LexicalQuery
@@ -22,11 +23,13 @@ from buscador.storage.snapshot import Snapshot
 if TYPE_CHECKING:
     from buscador.dense.searcher import DenseSearcher
 
-KEPT_OPTIONS = 256
+KEPT_SEARCHES = 32
 
 
 class Engine:
     """`encoder` and `device` are the caller's own, for the dense side."""
+
+    is_local = True
 
     def __init__(self, snapshot: Snapshot, encoder: Any = None, device: str | None = None) -> None:
         self.snapshot, self.encoder, self.device = snapshot, encoder, device
@@ -34,7 +37,7 @@ class Engine:
         self.filters = Filters(snapshot, self._match_words)
         rank = "hybrid" if snapshot.manifest.settings["dense"] else "bm25"
         self.defaults = {"rank": rank, **snapshot.manifest.defaults}
-        self._checked: dict[tuple[object, ...], SearchOptions] = {}
+        self._searches: dict[tuple[object, ...], Search] = {}
 
     @cached_property
     def passages(self) -> PassageIndex:
@@ -50,20 +53,7 @@ class Engine:
         return DenseSearcher(self.snapshot, self.device)
 
     def options(self, asked: dict[str, Any]) -> SearchOptions:
-        """A program asks with the same few options again and again, so each set is checked once."""
-        if "filter" in asked or "vector" in asked:
-            rest = asked.copy()
-            filter, vector = rest.pop("filter", None), rest.pop("vector", None)
-            return SearchOptions(filter, vector, *self.options(rest)[2:])
-        key = (*asked.items(), *map(type, asked.values()))
-        try:
-            return self._checked[key]
-        except (KeyError, TypeError):
-            options = SearchOptions(**(self.defaults | checked(asked)))
-        if len(self._checked) >= KEPT_OPTIONS:
-            self._checked = {}
-        self._checked[key] = options
-        return options
+        return SearchOptions(**(self.defaults | checked(asked)))
 
     def allowed(self, options: SearchOptions) -> np.ndarray:
         """The bitmap of the live documents that pass the filter."""
@@ -74,23 +64,45 @@ class Engine:
         limit = tree.EVERYTHING if node is None else tree.constraint(node)
         return allowed if limit == tree.EVERYTHING else allowed & self.filters.matching(limit)
 
+    def parsed(self, text: str, options: SearchOptions) -> tree.Node | None:
+        """None for plain words."""
+        ranked = options.rank != "boolean"
+        try:
+            node = parse(text, ranked, self.filters.field_named)
+        except InputError as error:
+            if options.syntax == "auto" and ranked and isinstance(error, QuerySyntaxError):
+                return None
+            raise
+        loose = type(node) is tree.Sequence and not node.must and {*map(type, node.should)} == {tree.Words}
+        return None if loose else node
+
     def prepare(self, text: str, options: SearchOptions, allowed: np.ndarray) -> LexicalQuery:
-        if options.syntax or options.rank == "boolean":
-            try:
-                node = parse(text, options.rank != "boolean", self.filters.field_named)
-                loose = isinstance(node, tree.Sequence) and not node.must and {*map(type, node.should)} == {tree.Words}
-                return LexicalQuery(self, text, None if loose else node, options, allowed)
-            except InputError as error:
-                if options.syntax != "auto" or options.rank == "boolean" or isinstance(error, LimitError):
-                    raise
         check_length(text)
-        return LexicalQuery(self, text, None, options, allowed)
+        node = self.parsed(text, options) if options.syntax or options.rank == "boolean" else None
+        return LexicalQuery(self, text, node, options, allowed)
 
     def search(self, text: str, options: SearchOptions) -> Hits:
         query = self.prepare(text, options, self.allowed(options))
         if is_simple(options):
             return Hits(query, query.top(options.k))
         return self.answer([query])[0]
+
+    def search_with(self, k: int, asked: dict[str, Any]) -> Search:
+        """A program asks with the same few options again and again, so each set is checked once."""
+        key = (k, type(k), *asked.items(), *map(type, asked.values())) if asked else (k, type(k))
+        try:
+            return self._searches[key]
+        except KeyError:
+            if len(self._searches) >= KEPT_SEARCHES:
+                self._searches = {}
+            return self._searches.setdefault(key, self._search_with(self.options({**asked, "k": k})))
+        except TypeError:  # Such as a vector, which can't be a key.
+            return self._search_with(self.options({**asked, "k": k}))
+
+    def _search_with(self, options: SearchOptions) -> Search:
+        if self.is_local and (options.rank, options.unit) == ("bm25", "document") and is_simple(options):
+            return direct_search(self, options)
+        return lambda text, filter: self.search(text, options if filter is None else options._replace(filter=filter))
 
     def answer(self, queries: list[LexicalQuery]) -> list[Hits]:
         """Queries that share their options."""

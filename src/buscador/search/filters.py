@@ -44,7 +44,7 @@ class Filters:
         return alike[0]
 
     def allowed(self, filter: Any) -> np.ndarray:
-        key = filter if type(filter) is str else None
+        key: object = filter if type(filter) is str else None
         if type(filter) is dict and all(type(value) in (str, int) for value in filter.values()):
             key = tuple(filter.items())
         bitmap = self._kept.get(key)

@@ -1,6 +1,5 @@
 """One query's lexical side, bound to its scorer and to the documents that it may return."""
 
-from collections import Counter
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -85,12 +84,12 @@ class LexicalQuery:
         """RM3: this query's words, and the likeliest words of the best hits of a first ranking."""
         options, engine = self.options, self.engine
         added = relevance_model(engine, feedback.cut(0, options.expand_documents), options)
-        counts = Counter[str]()
+        counts: dict[str, float] = {}
         for word, _, _, boost in self.plan.words:
-            counts[word] += boost
+            counts[word] = counts.get(word, 0.0) + boost
         if not added or not counts:
             return self
         weights = {word: (1 - options.expand_weight) * count for word, count in counts.items()}
         for form, share in added.items():
-            weights[form] = weights.get(form, 0.0) + options.expand_weight * counts.total() * share
+            weights[form] = weights.get(form, 0.0) + options.expand_weight * sum(counts.values()) * share
         return LexicalQuery(engine, self.text, None, options, engine.constrained(self.node, self.allowed), weights)

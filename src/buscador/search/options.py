@@ -102,9 +102,8 @@ def checked(options: Mapping[str, Any]) -> dict[str, Any]:
 
 def _number(name: str, value: Any) -> float:
     (low, high), whole = _RANGES[name], _KINDS[name] is int
-    if type(value) is int and low <= value <= high:
-        return value if whole else float(value)
-    if isinstance(value, bool) or not isinstance(value, Integral if whole else Real) or value != value:
+    kind: type = Integral if whole else Real
+    if isinstance(value, bool) or not issubclass(type(value), kind) or value != value:
         raise InputError(f"{name} is a {'whole ' * whole}number, not {value!r}")
     if not low <= value <= high:
         error = LimitError if whole and value > high else InputError

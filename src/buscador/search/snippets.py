@@ -14,7 +14,7 @@ _SPACES = re.compile(r"\s+")
 
 
 class Snippet(NamedTuple):
-    """`highlights` are character offsets in `text`. `start` is where its first match, or its start, is in the source."""
+    """`highlights` are offsets in `text`. `start` is where its first match, or its start, is in the source."""
 
     text: str
     highlights: list[tuple[int, int]]
@@ -61,7 +61,8 @@ def make_snippet(text: str, matches: list[tuple[int, int, str]]) -> Snippet:
     end = min(start + WIDTH, len(text))
     if end < len(text) and (space_at := text.rfind(" ", end - LEAD // 2, end + 1)) > 0:
         end = space_at
-    shown, highlights, at = "…" * bool(start), [], start
+    highlights: list[tuple[int, int]] = []
+    shown, at = "…" * bool(start), start
     for low, high, _ in matches:
         if start <= low < end:
             if low < at:

@@ -24,7 +24,7 @@ class _Protocol(HttpToolsProtocol):
 
     _unparsed = 0
 
-    def data_received(self, data: bytes) -> None:
+    def data_received(self, data: bytes | bytearray) -> None:
         self._unparsed += len(data)
         # Java's client makes that offer by default. The length stays the same, and no valid JSON has these bytes.
         super().data_received(data.replace(b"\r\nUpgrade: h2c", b"\r\nIgnored: h2c"))

@@ -133,7 +133,7 @@ class IdTable:
         self.table = np.array([array.ctypes.data for column in columns for array in column], np.int64)
         extremes = [column.at(end).encode() for column in columns for end in (0, column.size - 1)]
         # Bytes that all ids share say nothing of their order.
-        self.shared_bytes = len(os.path.commonprefix(extremes)) if columns else 0
+        self.shared_bytes = len(os.path.commonprefix(extremes)) if columns else 0  # noqa: RUF071
         self._usual_size = max((len(column.data) // column.size for column in columns), default=0) + 8
 
     def strings(self, addresses: np.ndarray) -> list[str]:

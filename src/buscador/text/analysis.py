@@ -53,8 +53,6 @@ def placed_forms(text: str) -> list[tuple[int, str]]:
 
     The character that ends a run of pairs is left out: in a document the run may go on.
     """
-    if text.isascii() and text.isalnum():
-        return [(0, text.lower()[:FORM_CHARACTERS])]
     if text.isascii():
         return list(enumerate(query_forms(text)))
     forms = [fold(word) for word in split_words(text)]

@@ -163,7 +163,7 @@ def split_words(text: str, spans: np.ndarray = _NO_SPANS) -> list[str]:
 
 def locate_words(text: str) -> tuple[list[str], np.ndarray]:
     """The words of a text, and the character offsets of each one's start and end."""
-    spans = np.empty(2 * len(text) + 2, np.uint32)
+    spans: np.ndarray = np.empty(2 * len(text) + 2, np.uint32)
     words = split_words(text, spans)
     spans = spans[: 2 * len(words)]
     if not text.isascii():

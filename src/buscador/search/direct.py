@@ -1,0 +1,62 @@
+"""The commonest search, BM25 over documents, in as few Python steps as it can take.
+
+The interpreter costs as much as the kernel does here. So whatever follows from the options is worked out once, and the
+`LexicalQuery` that snippets and counts need is made only if they are asked for.
+"""
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from buscador.lexical.plan import packed_words, plain_plan, tree_plan
+from buscador.lexical.searcher import Scorer
+from buscador.query.parser import check_length
+from buscador.search.hits import Hits
+from buscador.search.lexical import LexicalQuery
+from buscador.search.options import SearchOptions
+from buscador.search.units import Ranking
+
+if TYPE_CHECKING:
+    from buscador.search.engine import Engine
+
+# Takes a query's text and its filter, or None.
+Search = Callable[[str, object], Hits]
+
+
+class _DirectHits(Hits):
+    def __init__(self, asked: tuple, addresses: np.ndarray, scores: np.ndarray) -> None:
+        self._asked, self._addresses, self.scores, self._ids = asked, addresses, scores, None
+
+    @property
+    def ids(self) -> list[str]:
+        if self._ids is None:
+            self._ids = self._asked[0].documents.ids.strings(self._addresses)
+        return self._ids
+
+    @cached_property
+    def query(self) -> LexicalQuery:  # type: ignore[override]
+        engine, text, node, options, allowed, filter = self._asked
+        return LexicalQuery(engine, text, node, options._replace(filter=filter), allowed)
+
+    @cached_property
+    def ranking(self) -> Ranking:  # type: ignore[override]
+        return Ranking(self._addresses, self.scores)
+
+
+def direct_search(engine: "Engine", options: SearchOptions) -> Search:
+    lexicon, filters, live, syntax = engine.documents.lexicon, engine.filters, engine.snapshot.live, options.syntax
+    top = engine.documents.ranker(Scorer("bm25", options.k1, options.b), options.k)
+
+    def search(text: str, filter: object) -> Hits:
+        allowed = live if filter is None else filters.allowed(filter)
+        node = engine.parsed(text, options) if syntax else check_length(text)  # type: ignore[func-returns-value]
+        if node is None and (packed := packed_words(lexicon, text)):
+            addresses, scores = top(packed, 0, 0, allowed)
+        else:
+            plan = plain_plan(lexicon, text) if node is None else tree_plan(lexicon, node, filters.matching)
+            addresses, scores = top(plan.pack(), len(plan.lines), len(plan.steps), allowed)
+        return _DirectHits((engine, text, node, options, allowed, filter), addresses, scores)
+
+    return search
