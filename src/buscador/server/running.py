@@ -24,10 +24,10 @@ class _Protocol(HttpToolsProtocol):
 
     _unparsed = 0
 
-    def data_received(self, data: bytes | bytearray) -> None:
+    def data_received(self, data: bytes | memoryview) -> None:
         self._unparsed += len(data)
         # Java's client makes that offer by default. The length stays the same, and no valid JSON has these bytes.
-        super().data_received(data.replace(b"\r\nUpgrade: h2c", b"\r\nIgnored: h2c"))
+        super().data_received(bytes(data).replace(b"\r\nUpgrade: h2c", b"\r\nIgnored: h2c"))
         if self._unparsed > limits.HTTP_BODY_BYTES and not self.transport.is_closing():
             self.send_400_response(f"The headers are over {limits.HTTP_BODY_BYTES:,} bytes.")
 
