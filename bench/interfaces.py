@@ -37,7 +37,10 @@ def write_collection(folder, texts):
     documents = [{"id": f"d{n}", "text": text, "year": draw.randrange(2000, 2020)} for n, text in enumerate(texts)]
     asked = draw.sample(documents, min(TOPICS, len(documents)))
     queries = [" ".join(filter(str.isalpha, each["text"].lower().split()[:7])) or "word" for each in asked]
-    labelled = ({"text": each["text"], "label": "ab"[len(each["text"]) > 300]} for each in documents[: max(len(texts) // 10, 100)])
+    labelled = (
+        {"text": each["text"], "label": "ab"[len(each["text"]) > 300]}
+        for each in documents[: max(len(texts) // 10, 100)]
+    )
     (folder / "set").mkdir()
     for name, lines in {
         "set/corpus.jsonl": map(json.dumps, documents),
@@ -100,14 +103,18 @@ def calls(folder, documents, queries):
 
 
 def requests(folder, queries):
-    bodies = {f"search, {name}": ("/search", lambda q, own=own: {"query": q, **own}) for name, own in SEARCHES.items()} | {
+    bodies = {
+        f"search, {name}": ("/search", lambda q, own=own: {"query": q, **own}) for name, own in SEARCHES.items()
+    } | {
         "batch of 10": ("/search/batch", lambda _: {"queries": queries[:10]}),
         "context": ("/context", lambda q: {"query": q}),
         "upsert": ("/documents", lambda q: {"documents": [{"id": "posted", "text": q}]}),
     }
     with served(folder / "index") as (port, _), socket.create_connection(("127.0.0.1", port)) as connection:
         return {
-            f"HTTP: {name}": median_ms(lambda message: exchange(connection, message), [request(path, body(q)) for q in queries[:40]])
+            f"HTTP: {name}": median_ms(
+                lambda message: exchange(connection, message), [request(path, body(q)) for q in queries[:40]]
+            )
             for name, (path, body) in bodies.items()
         }
 

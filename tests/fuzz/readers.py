@@ -1,18 +1,16 @@
 """Fuzz the SMART or the TREC reader; anything but an `InputError` is a failure. Needs `pip install atheris`.
 
-python tests/fuzz/readers.py smart -max_total_time=600
+python -m tests.fuzz.readers smart -max_total_time=600
 """
 
 import sys
-import tempfile
-from contextlib import suppress
-from pathlib import Path
 
 import atheris
 
+from tests.fuzz.files import fuzz_files
+
 with atheris.instrument_imports(include=["buscador"]):
     import buscador.sources.classic  # noqa: F401 (Imported here to be instrumented.)
-    from buscador.errors import InputError
     from buscador.formats.files import text_blocks
     from buscador.formats.sgml import sgml_blocks
     from buscador.sources.listing import list_files
@@ -30,24 +28,16 @@ SEEDS = {
 
 
 def main(kind, *arguments):
-    with tempfile.TemporaryDirectory() as folder:
-        path, seeds = Path(folder, "input"), Path(folder, "seeds")
-        seeds.mkdir()
-        for number, seed in enumerate(SEEDS[kind]):
-            (seeds / str(number)).write_text(seed, encoding="utf-8")
+    def documents(path):
+        for batch in read_files(path, list_files(path).files, ReadOptions(format=kind), Report()):
+            batch.validate(full=True)
+            assert all(batch["id"].to_pylist())
 
-        def read(data):
-            path.write_bytes(data)
-            with suppress(InputError):
-                for batch in read_files(path, list_files(path).files, ReadOptions(format=kind), Report()):
-                    batch.validate(full=True)
-                    assert all(batch["id"].to_pylist())
-            with suppress(InputError):
-                for block in sgml_blocks(text_blocks(path), "top", "input") if kind == "trec" else ():
-                    assert all(name == name.lower() for name in block.fields() | block.attributes())
+    def topics(path):
+        for block in sgml_blocks(text_blocks(path), "top", "input") if kind == "trec" else ():
+            assert all(name == name.lower() for name in block.fields() | block.attributes())
 
-        atheris.Setup([sys.argv[0], str(seeds), "-timeout=300", *arguments], read)
-        atheris.Fuzz()
+    fuzz_files([documents, topics], SEEDS[kind], arguments)
 
 
 if __name__ == "__main__":

@@ -1,18 +1,16 @@
 """Fuzz the reader of topics, qrels or runs; anything but an `InputError` is a failure. Needs `pip install atheris`.
 
-python tests/fuzz/topics.py topics -max_total_time=600
+python -m tests.fuzz.topics topics -max_total_time=600
 """
 
 import sys
-import tempfile
-from contextlib import suppress
-from pathlib import Path
 
 import atheris
 
+from tests.fuzz.files import fuzz_files
+
 with atheris.instrument_imports(include=["buscador"]):
     from buscador import evaluation
-    from buscador.errors import InputError
     from buscador.evaluation import run_reader
     from buscador.formats import sgml, smart, tables  # noqa: F401 (Imported here to be instrumented.)
 
@@ -59,19 +57,7 @@ def check_run(path):
 
 
 def main(kind, *arguments):
-    with tempfile.TemporaryDirectory() as folder:
-        path, seeds = Path(folder, "input"), Path(folder, "seeds")
-        seeds.mkdir()
-        for number, seed in enumerate(SEEDS[kind]):
-            (seeds / str(number)).write_text(seed, encoding="utf-8")
-
-        def read(data):
-            path.write_bytes(data)
-            with suppress(InputError):
-                {"topics": check_topics, "qrels": check_qrels, "run": check_run}[kind](path)
-
-        atheris.Setup([sys.argv[0], str(seeds), "-timeout=300", *arguments], read)
-        atheris.Fuzz()
+    fuzz_files([{"topics": check_topics, "qrels": check_qrels, "run": check_run}[kind]], SEEDS[kind], arguments)
 
 
 if __name__ == "__main__":

@@ -26,8 +26,15 @@ def assert_whole(index):
     }
     assert [(each.heading, each.start) for each in index.get("manual.md").passages] == [("Torno", 0), ("Engrase", 37)]
     hits = index.search("maquina", rank="bm25")
-    assert dict(zip(hits.ids, hits.scores, strict=True)) == pytest.approx({'manual.md': 0.349588, '007': 0.280768}, abs=1e-5)
-    for query, ids in [('"compra de maquinas"', ["007"]), ("book", ["en"]), ("ano year:2024", ["007"]), ("東京", ["ja"])]:
+    assert dict(zip(hits.ids, hits.scores, strict=True)) == pytest.approx(
+        {"manual.md": 0.349588, "007": 0.280768}, abs=1e-5
+    )
+    for query, ids in [
+        ('"compra de maquinas"', ["007"]),
+        ("book", ["en"]),
+        ("ano year:2024", ["007"]),
+        ("東京", ["ja"]),
+    ]:
         assert index.search(query, rank="boolean").ids == ids
     assert index.search("engrase", rank="tfidf", unit="passage").ids == ["manual.md#p2"]
     assert index.search("", 1, rank="dense", vector=[0, 1]).ids == ["en"]

@@ -13,6 +13,7 @@ from scipy.sparse import csr_array
 from buscador.classify.recipe import Means, Recipe
 from buscador.dense.encoder import Encoder, load_encoder, passage_text, unit_rows
 from buscador.dense.models import default_model
+from buscador.indexing.settings import sized_chunking
 from buscador.storage.strings import Strings
 from buscador.text.passages import Chunking, Passages, cut_passages
 
@@ -28,19 +29,14 @@ class Embedding:
     pooling: str | None
     passage_prefix: str
     passage_size: int
+    long_size: int = 0
 
     @classmethod
     def of(cls, recipe: Recipe, device: str | None) -> "Embedding":
-        from buscador.indexing.settings import PASSAGE_TOKENS, SPARE_TOKENS
-
-        layer = recipe.layer_number
-        # At the input layer, the first token is the same for every text.
-        pooling = recipe.pooling or ("mean" if layer == 0 else None)
-        encoder = load_encoder(
-            recipe.encoder or default_model(recipe.lang), layer=layer, pooling=pooling, device=device
-        )
-        size = min(PASSAGE_TOKENS, max(encoder.max_tokens - SPARE_TOKENS, SPARE_TOKENS))
-        return cls(encoder.model.name, encoder.model.revision, layer, pooling, encoder.prefixes[1], size)
+        layer, name = recipe.layer_number, recipe.encoder or default_model(recipe.lang)
+        encoder = load_encoder(name, layer=layer, pooling=recipe.pooling, device=device)
+        model, cut = encoder.model, sized_chunking({}, encoder.max_tokens)
+        return cls(model.name, model.revision, layer, model.pooling, encoder.prefixes[1], cut.size, cut.long_size)
 
     def encoder(self, device: str | None) -> Encoder:
         return load_encoder(self.model, revision=self.revision, layer=self.layer, pooling=self.pooling, device=device)
@@ -50,7 +46,8 @@ class Embedding:
         import pyarrow as pa
 
         encoder, table = self.encoder(means.device), pa.table({"text": Strings.from_list(texts).to_arrow()})
-        passages = Passages(cut_passages(table, Chunking(size=self.passage_size), encoder.token_starts))
+        chunking = Chunking(size=self.passage_size, long_size=self.long_size)
+        passages = Passages(cut_passages(table, chunking, encoder.token_starts))
         distinct: dict[str, int] = {}
         places = zip(passages.document.tolist(), passages.start.tolist(), passages.end.tolist(), strict=True)
         rows = [

@@ -41,10 +41,6 @@ def unescape(text: str) -> str:
     return _ENTITY.sub(lambda m: _TREC_ENTITIES.get(m[0]) or html.unescape(m[0]), text) if "&" in text else text
 
 
-def plain_text(markup: str) -> str:
-    return unescape(TAG.sub(" ", markup) if "<" in markup else markup).strip()
-
-
 def sgml_blocks(texts: Iterable[str], tag: str, name: str) -> Iterator[SgmlBlock]:
     """The `<tag>` blocks, in any letter case, in `files.text_blocks(path)`. What lies between them is ignored."""
     marks = re.compile(rf"<(/?){re.escape(tag)}(?:[ \t][^<>\n]*+)?>", re.IGNORECASE)

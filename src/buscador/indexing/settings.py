@@ -108,12 +108,16 @@ def _chunking(choices: Choices, stored: Mapping[str, Any], dense: dict | None, r
 
 
 def _with_size(cut: Mapping[str, Any], dense: Mapping[str, Any] | None) -> dict[str, Any]:
-    most = dense and dense["max_tokens"]
-    if not most or "size" in cut:
-        return Chunking(**cut).to_json()
-    size = min(PASSAGE_TOKENS, max(most - SPARE_TOKENS, most // 2))
+    return sized_chunking(cut, dense["max_tokens"] if dense else None).to_json()
+
+
+def sized_chunking(cut: Mapping[str, Any], max_tokens: int | None) -> Chunking:
+    """A chunking with these fields, and the sizes that suit a model where `cut` gives none."""
+    if not max_tokens or "size" in cut:
+        return Chunking(**cut)
+    size = min(PASSAGE_TOKENS, max(max_tokens - SPARE_TOKENS, max_tokens // 2))
     finer = cut.get("strategy") not in ("fixed", "window") and not cut.get("overlap") and size > LONG_TEXT_TOKENS
-    return Chunking(**cut, size=size, long_size=LONG_TEXT_TOKENS * finer).to_json()
+    return Chunking(**cut, size=size, long_size=LONG_TEXT_TOKENS * finer)
 
 
 def _keep(name: str, stored: object, asked: object, may_change: bool) -> None:

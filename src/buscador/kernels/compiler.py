@@ -226,11 +226,6 @@ def _trailing_zeros(value: Any) -> Any:
 
 
 @_primitive
-def _leading_zeros(value: Any) -> Any:
-    return types.int64(types.int64), lambda c, b, v: b.ctlz(v, BIT(0))
-
-
-@_primitive
 def _swap_bytes(value: Any) -> Any:
     return types.int64(types.int64), lambda c, b, v: b.bswap(v)
 

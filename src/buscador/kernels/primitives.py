@@ -60,10 +60,6 @@ def trailing_zeros(value: int) -> int:
     raise NotImplementedError
 
 
-def leading_zeros(value: int) -> int:
-    raise NotImplementedError
-
-
 def swap_bytes(value: int) -> int:
     raise NotImplementedError
 
