@@ -6,7 +6,7 @@ import random
 
 import pytest
 
-from buscador import Between, InputError, limits
+from buscador import Between, Index, InputError, limits
 from buscador.errors import LimitError
 from buscador.search.options import LEXICAL_RANKS, RANKS
 
@@ -123,6 +123,22 @@ def test_filters_on_numbers_dates_and_lists(make_index):
         ([{"tags": "y"}, "id:a OR id:c"], "a"),
     ]:
         assert index.search("sal", filter=filter).ids == list(ids), filter
+
+
+def test_files_that_spell_a_column_differently_share_its_filter(tmp_path):
+    (tmp_path / "docs").mkdir()
+    (tmp_path / "docs" / "a.csv").write_text("texto;Fecha;País\nsal;25/01/2024;Perú\n", encoding="utf-8")
+    (tmp_path / "docs" / "b.csv").write_text("texto,fecha,PAIS\nsal,01/25/2024,Perú\n", encoding="utf-8")
+    Index.build(tmp_path / "i", tmp_path / "docs")
+    index = Index.open(tmp_path / "i")
+    for filter in ("fecha:2024-01-25", "FECHA:[2024 TO *]", {"país": "Perú"}):
+        assert index.count("sal", filter=filter) == 2
+    assert index.counts("pais") == {"Perú": 2}
+
+
+def test_another_spelling_cannot_overrule_a_documents_own_value(make_index):
+    index = make_index({"id": "1", "text": "sal", "tenant": "a", "Tenant": "b"})
+    assert index.count("sal", filter={"tenant": "b"}) == 0
 
 
 def test_patterns(make_index):

@@ -132,7 +132,8 @@ class Engine:
         ):
             chosen = unpack(row, segment.documents)
             if field in self.snapshot.manifest.fields:
-                totals.update(segment.fields.counts(field, chosen))
+                for name, own in self.filters.spellings(segment, field):
+                    totals.update(segment.fields.counts(name, chosen & own))
             else:
                 totals.update(
                     segment.ids.at(at) if field == "id" else segment.origin(at)[1]

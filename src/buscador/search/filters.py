@@ -1,8 +1,8 @@
 """Filters: an expression or a mapping, to the bitmap of the live documents that pass."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
-from functools import reduce
+from functools import cached_property, reduce
 from typing import Any
 
 import numpy as np
@@ -11,8 +11,10 @@ from buscador.errors import InputError
 from buscador.query import tree
 from buscador.query.parser import parse
 from buscador.storage.addresses import bitmap_of, pack
+from buscador.storage.segment import Segment
 from buscador.storage.snapshot import Snapshot
 from buscador.storage.strings import Strings
+from buscador.text.analysis import FORM_CHARACTERS, fold
 
 # Every document has these, unless the index has a field of the same name.
 BUILT_IN = ("id", "file")
@@ -27,6 +29,11 @@ class Between:
     high: Any = None
 
 
+def _spelled(name: str) -> str:
+    """A field's name without its case and accents."""
+    return fold(name.lower().replace(" ", "_")) if len(name) <= FORM_CHARACTERS else name
+
+
 class Filters:
     """Keeps the bitmaps of recent filters, since the same tenant or year comes again and again."""
 
@@ -38,10 +45,38 @@ class Filters:
         names = [*self._snapshot.manifest.fields, *BUILT_IN]
         if name in names:
             return name
-        alike = [other for other in names if isinstance(name, str) and other.casefold() == name.casefold()]
-        if len(alike) != 1:
+        if not (alike := [other for other in names if isinstance(name, str) and _spelled(other) == _spelled(name)]):
             raise InputError(f"there is no field {name!r} (the fields are: {', '.join(sorted(set(names)))})")
-        return alike[0]
+        return min(alike)
+
+    def spellings(self, segment: Segment, field: str) -> Iterator[tuple[str, np.ndarray | bool]]:
+        """The names that a field goes by, such as `fecha` and `Fecha`, each with the documents that it speaks for.
+
+        A document's own value under the exact name is never overruled.
+        """
+        yield field, True
+        if others := self._alike[_spelled(field)] - {field}:
+            left = ~segment.fields.present(field)
+            for name in sorted(others):
+                yield name, left
+                left = left & ~segment.fields.present(name)
+
+    @cached_property
+    def _alike(self) -> dict[str, set[str]]:
+        alike: dict[str, set[str]] = {}
+        for name in self._snapshot.manifest.fields:
+            alike.setdefault(_spelled(name), set()).add(name)
+        return alike
+
+    def numbers(self, segment: Segment, field: str) -> np.ndarray:
+        """Each document's number, or NaN."""
+        if field not in self._snapshot.manifest.fields:
+            raise InputError(f"{field!r} is not a number or a date")
+        each = (
+            segment.fields.numbers(name) if own is True else np.where(own, segment.fields.numbers(name), np.nan)
+            for name, own in self.spellings(segment, field)
+        )
+        return reduce(np.fmin, each)
 
     def allowed(self, filter: Any) -> np.ndarray:
         key: object = filter if type(filter) is str else None
@@ -88,10 +123,7 @@ class Filters:
         if isinstance(node, tree.Equals) and isinstance(node.value, Mapping):
             raise InputError(f"the filter on {node.field!r} takes a value, a list or buscador.Between, not a mapping")
         if node.field in snapshot.manifest.fields:
-            if isinstance(node, tree.Equals):
-                return pack(segment.fields.equal(node.field, node.value) for segment in snapshot.segments)
-            bounds = (node.low, node.high, node.include_low, node.include_high)
-            return pack(segment.fields.between(node.field, *bounds) for segment in snapshot.segments)
+            return pack(self._having(segment, node) for segment in snapshot.segments)
         if isinstance(node, tree.Range):
             raise InputError(f"{node.field!r} takes a value or a list of values, not a range")
         many = isinstance(node.value, list | tuple | set | frozenset)
@@ -103,3 +135,13 @@ class Filters:
             for number, _, documents in snapshot.find(Strings.from_list(sorted(values)))
         ]
         return bitmap_of(np.concatenate([np.empty(0, np.int64), *found]), len(snapshot.segments))
+
+    def _having(self, segment: Segment, node: tree.Equals | tree.Range) -> np.ndarray:
+        masks = []
+        for name, own in self.spellings(segment, node.field):
+            if isinstance(node, tree.Equals):
+                mask = segment.fields.equal(name, node.value)
+            else:
+                mask = segment.fields.between(name, node.low, node.high, node.include_low, node.include_high)
+            masks.append(mask if own is True else mask & own)
+        return reduce(np.bitwise_or, masks)

@@ -163,7 +163,8 @@ class DenseSide:
             name, values = f"field {field}", np.empty(len(keys))
             for number in set((addresses >> 16).tolist()):
                 own = addresses >> 16 == number
-                values[own] = query.engine.snapshot.segments[number].fields.numbers(field)[addresses[own] & 0xFFFF]
+                numbers = query.engine.filters.numbers(query.engine.snapshot.segments[number], field)
+                values[own] = numbers[addresses[own] & 0xFFFF]
             signals[name], weights[name] = values, options.boost_weight
         shares = fuse(signals, weights, options.fusion, pool)
         return Ranking(addresses, total(shares), rows, shares)

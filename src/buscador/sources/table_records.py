@@ -57,7 +57,7 @@ def _sheet_documents(blocks: Iterator[TableBlock], origin: Origin) -> Iterator[D
     names = _names(first)
     require_names(named(origin.options), names, origin.place())
     if first.titles:
-        origin.report.notice(f"{origin.place()}: {first.titles} rows above the table are left out", topic="titles")
+        origin.report.notice(f"{origin.place()}: {first.titles} row(s) above the table are left out", topic="titles")
     if first.names is None:
         identifier, texts = _headerless_roles(dict(zip(names, first.columns, strict=True)), origin)
         roles = choose_roles(names, replace(origin.options, id_field=identifier, text_fields=texts))

@@ -81,6 +81,10 @@ class Fields:
             columns[PREFIX + column.name] = values.take(number_array(column.codes))
         return columns
 
+    def present(self, name: str) -> np.ndarray:
+        """Which documents have the field, whatever its value."""
+        return self._any(column.codes > 0 for column in self._holders(name))
+
     def equal(self, name: str, value: object) -> np.ndarray:
         """Which documents have the value, or one of a list of values. A date stands for its whole period."""
         value = plain(value)
