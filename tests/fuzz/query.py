@@ -1,5 +1,6 @@
 """Fuzz the query syntax, through to the kernels: python -m tests.fuzz.query -max_total_time=600 (needs atheris)."""
 
+import inspect
 import sys
 import tempfile
 
@@ -44,7 +45,14 @@ def ask(index, text):
 def main():
     import atheris
 
-    atheris.instrument_all()
+    from buscador.lexical import plan
+    from buscador.query import parser, tree
+
+    # Kernels can't be instrumented, since numba reads their bytecode.
+    for owner in (parser, parser._Parser, tree, plan, plan._Planner):
+        for function in filter(inspect.isfunction, vars(owner).values()):
+            if function.__module__ in (parser.__name__, tree.__name__, plan.__name__):
+                atheris.instrument_func(function)
     with tempfile.TemporaryDirectory() as folder:
         index = sample_index(f"{folder}/index")
 

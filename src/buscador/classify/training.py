@@ -135,7 +135,7 @@ def learn(task: Task, calibrate: bool) -> Fitted:
         return _fit(task, candidates[0])
     splits = _validation_splits(task)
     truth = np.concatenate([task.truth[held] for _, held in splits])
-    best: tuple[float, Fitted, np.ndarray] | None = None
+    best: tuple[tuple[float, float], Fitted, np.ndarray] | None = None
     for parameters in candidates:
         parts = []
         for kept, held in splits:
@@ -143,8 +143,11 @@ def learn(task: Task, calibrate: bool) -> Fitted:
             parts.append(fitted.scores(task.rows(held)))
         scores = np.concatenate(parts)
         accuracy = float(np.average(scores.argmax(axis=1) == truth, weights=_worth(truth, recipe.balanced)))
-        if best is None or accuracy > best[0]:
-            best = accuracy, fitted, scores
+        # A transformer's one small split ties often, and its scores are comparable, so its likelihood decides.
+        chances = scores[np.arange(len(truth)), truth] - np.logaddexp.reduce(scores, axis=1)
+        likelihood = float(chances.mean()) if recipe.fine_tune else 0.0
+        if best is None or (accuracy, likelihood) > best[0]:
+            best = (accuracy, likelihood), fitted, scores
     assert best  # A recipe has at least one candidate.
     _, fitted, scores = best
     scale, right = best_scale(scores, truth), scores.argmax(axis=1) == truth

@@ -27,6 +27,8 @@ _DOCUMENTS_NAME = r"corpus|collection|doc|passage"
 _RECORD_FORMATS = {"smart", "trec", "jsonl", "json", "tsv", "csv", "xlsx", "parquet"}
 _LARGEST_TOPICS = 100 << 20
 
+RECORD = "experiment.json"
+
 
 @dataclass(frozen=True)
 class Collection:
@@ -86,9 +88,9 @@ def find_collection(
 def _files(folder: Path) -> list[_File]:
     files = []
     for parent, folders, names in os.walk(folder):
-        folders[:] = sorted(
-            name for name in folders if name[0] not in "._" and not Path(parent, name, INDEX_MARKER).exists()
-        )
+        # Indexes and saved experiments are our own output.
+        ours = {name for name in folders for mark in (INDEX_MARKER, RECORD) if Path(parent, name, mark).exists()}
+        folders[:] = sorted(name for name in folders if name[0] not in "._" and name not in ours)
         for path in (Path(parent, name) for name in sorted(names) if name[0] != "."):
             if path.is_file():
                 files.append(_File(path, path.relative_to(folder).as_posix(), path.stat().st_size, _form(path)))

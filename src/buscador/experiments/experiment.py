@@ -18,7 +18,7 @@ from buscador.evaluation.matching import examples
 from buscador.evaluation.output import replacing
 from buscador.evaluation.qrels import trec_line
 from buscador.evaluation.scoring import parse_measures
-from buscador.experiments.collection import Collection, find_collection
+from buscador.experiments.collection import RECORD, Collection, find_collection
 from buscador.experiments.rankings import Rankings, parse_rankings
 from buscador.experiments.record import installed, make_record
 from buscador.formats.files import FilePath
@@ -76,7 +76,7 @@ class Experiment:
                     file.write("".join(trec_line(topic, *judged) for judged in grades.items()).encode())
         for name, evaluation in names.items():
             evaluation.run.write(Path(folder, f"{name}.run"))
-        return self.save_record(Path(folder, "experiment.json"))
+        return self.save_record(Path(folder, RECORD))
 
 
 def _file_name(name: str) -> str:

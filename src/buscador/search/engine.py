@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from buscador.errors import InputError
+from buscador.errors import InputError, LimitError
 from buscador.lexical.plan import tree_plan
 from buscador.lexical.searcher import Searcher
 from buscador.query import tree
-from buscador.query.parser import QuerySyntaxError, check_length, parse
+from buscador.query.parser import check_length, parse
 from buscador.search.direct import Search, direct_search
 from buscador.search.filters import Filters
 from buscador.search.hits import Hits
@@ -66,20 +66,19 @@ class Engine:
 
     def parsed(self, text: str, options: SearchOptions) -> tree.Node | None:
         """None for plain words."""
-        ranked = options.rank != "boolean"
-        try:
-            node = parse(text, ranked, self.filters.field_named)
-        except InputError as error:
-            if options.syntax == "auto" and ranked and isinstance(error, QuerySyntaxError):
-                return None
-            raise
+        node = parse(text, options.rank != "boolean", self.filters.field_named)
         loose = type(node) is tree.Sequence and not node.must and {*map(type, node.should)} == {tree.Words}
         return None if loose else node
 
     def prepare(self, text: str, options: SearchOptions, allowed: np.ndarray) -> LexicalQuery:
         check_length(text)
-        node = self.parsed(text, options) if options.syntax or options.rank == "boolean" else None
-        return LexicalQuery(self, text, node, options, allowed)
+        if options.syntax or options.rank == "boolean":
+            try:
+                return LexicalQuery(self, text, self.parsed(text, options), options, allowed)
+            except InputError as error:
+                if options.syntax != "auto" or options.rank == "boolean" or isinstance(error, LimitError):
+                    raise
+        return LexicalQuery(self, text, None, options, allowed)
 
     def search(self, text: str, options: SearchOptions) -> Hits:
         query = self.prepare(text, options, self.allowed(options))
@@ -100,7 +99,8 @@ class Engine:
             return self._search_with(self.options({**asked, "k": k}))
 
     def _search_with(self, options: SearchOptions) -> Search:
-        if self.is_local and (options.rank, options.unit) == ("bm25", "document") and is_simple(options):
+        usual = (options.rank, options.unit) == ("bm25", "document") and options.syntax != "auto"
+        if usual and self.is_local and is_simple(options):
             return direct_search(self, options)
         return lambda text, filter: self.search(text, options if filter is None else options._replace(filter=filter))
 
