@@ -4,12 +4,11 @@ Both encode each query with the real model: LanceDB's side in sentence-transform
 does. Both hold the same passage vectors, from `bench.dense_vectors`, so this measures time and not quality.
 """
 
+import os
 from pathlib import Path
 
 import click
-import lancedb
 import torch
-from lancedb.index import FTS, IvfPq
 from sentence_transformers import SentenceTransformer
 
 from bench.dense_vectors import FOLDER, cached_vectors, kept_index, questions, read_texts, vector_table
@@ -24,6 +23,10 @@ from buscador.dense.models import ENGLISH
 @click.option("--passages", default=100_000)
 @click.option("--queries", "count", default=200)
 def main(corpus: Path, passages: int, count: int) -> None:
+    os.environ.update(LANCE_LOG="error", LANCEDB_LOG="error")  # It would print two warnings for each query.
+    import lancedb
+    from lancedb.index import FTS, IvfPq
+
     queries = questions(count)
     vectors, _ = cached_vectors(corpus, passages, queries)
     index = Index.open(kept_index("hybrid", corpus, vectors, model=ENGLISH), device="cpu")

@@ -15,6 +15,9 @@ from buscador.lexical.workspace import LINE, LIST
 from buscador.text.analysis import language, stop_term
 from buscador.text.tokenizer import PADDING
 
+# Plain integers are quicker to make and to read than records.
+_LINE_WORDS, _LIST_WORDS = LINE.itemsize // 8, LIST.itemsize // 8
+_DF, _FORM_DF = map((LINE.names or ()).index, ("df", "form_df"))
 _LAST_LINE_END = b"\n" + PADDING
 
 
@@ -39,8 +42,16 @@ class Lexicon:
     def look_up(self, lines: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
         """Each line's record, and its list in each block."""
         records, lists = np.empty(len(lines), LINE), np.empty(len(lines) * len(self.blocks), LIST)
-        look_up.brief(self.table, packed_lines(lines), records, lists)
+        look_up.brief(self.table, packed_lines(lines), len(lines), records, lists)
         return records, lists.reshape(len(self.blocks), len(lines))
+
+    def frequencies(self, lines: Sequence[str]) -> tuple[list[int], list[int]]:
+        """How many live documents have each line's term, and how many have its form."""
+        records = np.empty(_LINE_WORDS * len(lines), np.int64)
+        lists = np.empty(_LIST_WORDS * len(lines) * len(self.blocks), np.int64)
+        look_up.brief(self.table, packed_lines(lines), len(lines), records, lists)
+        words = records.tolist()
+        return words[_DF::_LINE_WORDS], words[_FORM_DF::_LINE_WORDS]
 
     def _stop_words(self) -> frozenset[str]:
         """Where languages disagree ("son", "the"), a word is a stop word unless most of its documents say otherwise."""
@@ -113,7 +124,7 @@ class Lexicon:
 
     def _live_keys(self, forms: Sequence[str], pattern: str | None) -> list[str]:
         keys = [each.key(form) for form in forms for each in self.languages]
-        keys = [key for key, df in zip(keys, self.look_up(keys)[0]["form_df"].tolist(), strict=True) if df]
+        keys = [key for key, df in zip(keys, self.frequencies(keys)[1], strict=True) if df]
         _check_expansion(len({key.partition("\0")[2] for key in keys}), pattern)
         return keys
 

@@ -109,6 +109,6 @@ def find_lists(address: int, block_count: int, lines: Any, count: int, lists: An
 
 
 @kernel
-def look_up(blocks: Blocks, keys: bytes, lines: Lines, lists: Lists) -> None:
-    read_lines(address_of(keys), len(lines), lines)
-    find_lists(address_of(blocks), len(blocks), lines, len(lines), lists)
+def look_up(blocks: Blocks, keys: bytes, count: int, lines: Lines, lists: Lists) -> None:
+    read_lines(address_of(keys), count, lines)
+    find_lists(address_of(blocks), len(blocks), lines, count, lists)

@@ -17,7 +17,7 @@ import numpy as np
 from buscador.kernels import inline, inner
 from buscador.kernels.primitives import Pointer, address_of, i64, pointer, trailing_zeros
 from buscador.lexical.phrases import has_phrase
-from buscador.lexical.postings import SEARCH_COST, find_shared, has, has_form, last_at_most
+from buscador.lexical.postings import SEEK_COST, find_shared, has, has_form, seek
 from buscador.storage.addresses import BITMAP_WORDS
 
 WORDS, FORMS, BITMAP, AND, OR, MINUS, PHRASE = range(7)
@@ -27,21 +27,18 @@ WORDS, FORMS, BITMAP, AND, OR, MINUS, PHRASE = range(7)
 def _sieve(work: Any, source: int, count: int, other: Pointer, keep: int, target: int) -> int:
     """Copy the documents that are (`keep` 1) or aren't (0) in the stack entry `other`. `target` may be `source`."""
     left, out, size = pointer(source, np.uint16), pointer(target, np.uint16), 0
-    right, length, place = pointer(other[0], np.uint16), other[1], 0
+    right, length, window = pointer(other[0], np.uint16), other[1], 0
     if other[2]:
         bitmap = pointer(other[2], np.int64)
         for at in range(count):
             out[size] = document = i64(left[at])
             size += i64(has(bitmap, document) == keep)
         return size
-    if length > SEARCH_COST * count:
+    if length > SEEK_COST * count:
         for at in range(count):
-            document, step = i64(left[at]), SEARCH_COST
-            while place + step < length and right[place + step] <= document:
-                place, step = place + step, 4 * step
-            place = last_at_most(right, place, min(step, length - place), document)
-            out[size] = document
-            size += i64(i64(right[place] == document) == keep)
+            out[size] = document = i64(left[at])
+            window, place = seek(right, length, window, document)
+            size += i64(i64(place >= 0) == keep)
         return size
     places, found = pointer(work["places"], np.uint16), pointer(work["found"], np.uint16)
     for at in range(find_shared(work, left, count, right, length)):
@@ -97,7 +94,10 @@ def _union(work: Any, documents: int, allowed: Pointer, first: int, count: int, 
         _put(_entry(work, first), entry[0], entry[1], entry[2])
         return
     for depth in range(first, first + count):
-        set_bits(bitmap, documents, _entry(work, depth)[0], _entry(work, depth)[1], depth == first)
+        entry = _entry(work, depth)
+        set_bits(bitmap, documents, entry[0], 0 if entry[2] else entry[1], depth == first)
+        for word in range((documents + 63) >> 6 if entry[2] else 0):
+            bitmap[word] |= pointer(entry[2], np.int64)[word]
     _put(_entry(work, first), target, _list_bits(bitmap, allowed, documents, target), 0)
 
 

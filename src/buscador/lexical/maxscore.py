@@ -13,15 +13,15 @@ from buscador.kernels import inline, inner
 from buscador.kernels.primitives import Pointer, at_least, i64, pointer, shift_right, trailing_zeros, wrapping_add
 from buscador.lexical.layout import TERM_SHIFT
 from buscador.lexical.postings import (
-    SEARCH_COST,
+    SEEK_COST,
     codes_of,
     contribution,
     find_shared,
     has,
-    last_at_most,
     open_list,
     rank_in_bitmap,
     scaled,
+    seek,
 )
 
 MOST_MARKS = 60
@@ -61,7 +61,7 @@ def _least_code(line: Any, postings: Any, tables: Any, needed: int, bound: int) 
     """No posting with a lower code contributes `needed`."""
     if bound < needed:
         return min(postings["best_code"] + 1, 0xFFFF)
-    least, span = 0, postings["best_code"] if postings["count"] > 32 and not tables["norms"] else 0
+    least, span = 0, postings["best_code"] if postings["count"] > 32 else 0
     while span > 1:
         half = span >> 1
         least += half & -i64(_bound(line, postings, pointer(tables["bounds"], np.float32)[least + half]) < needed)
@@ -88,6 +88,19 @@ def _sift_by_mark(work: Any, postings: Any, least: int, mark: int) -> int:
     for at in range(postings["count"]):
         found[size] = at
         size += shift_right(mark - i64(marks[documents[at]]) | least - 1 - i64(codes[at]), 63)
+    return size
+
+
+@inner
+def _sift_by_norm(work: Any, line: Any, postings: Any, tables: Any, needed: int, mark: int) -> int:
+    """For TF-IDF, where a code bounds nothing: the marked postings, and those that contribute `needed`."""
+    found, marks, size = pointer(work["found"], np.uint16), pointer(work["marks"], np.uint8), 0
+    documents, codes = pointer(postings["documents"], np.uint16), codes_of(postings)
+    impacts, norms = pointer(tables["impacts"], np.float32), pointer(tables["norms"], np.float32)
+    least = np.float32((needed - 2) / (1.00001 * line["plain"]))
+    for at in range(postings["count"]):
+        found[size], document = at, i64(documents[at])
+        size += i64(marks[document] > mark) | i64(impacts[codes[at]] * norms[document] >= least)
     return size
 
 
@@ -176,13 +189,16 @@ def _probe_bitmap(work: Any, line: Any, postings: Any, tables: Any, documents: i
 
 
 @inner
-def _probe_by_search(work: Any, line: Any, postings: Any, tables: Any, count: int) -> None:
+def _probe_by_seeking(work: Any, line: Any, postings: Any, tables: Any, count: int) -> None:
+    """The candidates need not ascend: each essential list added a run of its own."""
     candidates, scores = pointer(work["candidates"], np.uint16), pointer(work["scores"], np.int32)
     opened, documents = open_list(work, line, postings, tables), pointer(postings["documents"], np.uint16)
+    window = last = 0
     for at in range(count):
         document = i64(candidates[at])
-        place = last_at_most(documents, 0, postings["count"], document)
-        if documents[place] == document:
+        window, place = seek(documents, postings["count"], window if document >= last else 0, document)
+        last = document
+        if place >= 0:
             scores[at] += contribution(opened, place, document)
 
 
@@ -203,8 +219,8 @@ def _probe(work: Any, line: Any, postings: Any, tables: Any, documents: int, cou
     """Add a term to the candidates that have it, and keep those that then reach `needed`."""
     if postings["bitmap"]:
         _probe_bitmap(work, line, postings, tables, documents, count)
-    elif SEARCH_COST * count < postings["count"]:
-        _probe_by_search(work, line, postings, tables, count)
+    elif SEEK_COST * count < postings["count"]:
+        _probe_by_seeking(work, line, postings, tables, count)
     else:
         _probe_by_scan(work, line, postings, tables, count)
     return _keep(work, count, needed)
@@ -263,6 +279,8 @@ def _add_promising(
         line, postings = lines[order[turn]], lists[order[turn]]
         if work["selective"]:
             size = _sift_allowed(work, postings, allowed)
+        elif tables["norms"] and bounds[turn] >= threshold - unmarked:
+            size = _sift_by_norm(work, line, postings, tables, threshold - unmarked, base + turn)
         else:
             least = _least_code(line, postings, tables, threshold - unmarked, bounds[turn])
             size = _sift_by_mark(work, postings, least, base + turn) if marked else _sift_by_code(work, postings, least)

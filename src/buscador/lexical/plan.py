@@ -135,6 +135,8 @@ def _as_one_word(keys: Iterable[str]) -> list[str]:
 class _Planner:
     """Each `emit` leaves one list on the machine's stack."""
 
+    __slots__ = ("field_bitmap", "found_words", "keep_stop_words", "left_out", "lexicon", "patterns", "phrase_at", "plan")
+
     def __init__(self, lexicon: Lexicon, field_bitmap: FieldBitmap, keep_stop_words: bool) -> None:
         self.plan, self.lexicon, self.field_bitmap = Plan(), lexicon, field_bitmap
         self.keep_stop_words = keep_stop_words
@@ -214,7 +216,8 @@ class _Planner:
         if form >= "\u0e00" and is_lone_character(form):
             self.expansion(form, positive)
         else:
-            self.plan.steps += (WORDS, *self.plan.add(form, self.lexicon.lines(form), self.boost(form, positive)))
+            first, count = self.plan.add(form, self.lexicon.lines(form), self.boost(form, positive))
+            self.plan.steps += (WORDS, first, count)
 
     def phrase(self, text: str, slop: int, zone: str | None, positive: bool) -> None:
         placed, plan = placed_forms(text), self.plan

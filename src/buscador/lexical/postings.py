@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 
 from buscador.kernels import inline, inner
-from buscador.kernels.primitives import Pointer, count_ones, i64, pointer, prefetch
+from buscador.kernels.primitives import Pointer, at_least, count_ones, i64, pointer, prefetch, trailing_zeros
 
-# A binary search costs as much as walking this many postings.
-SEARCH_COST = 32
+# Seeking one document costs as much as walking this many postings.
+SEEK_COST = 3
 
 
 @inline
@@ -43,6 +43,15 @@ def last_at_most(values: Pointer, start: int, count: int, wanted: int) -> int:
         start += half & -i64(values[start + half] <= wanted)
         count -= half
     return start
+
+
+@inline
+def seek(values: Pointer, length: int, window: int, wanted: int) -> tuple[int, int]:
+    """Skip ahead 64 at a time, then compare those at once. Returns that window's start, and `wanted`'s place or -1."""
+    while window + 64 < length and values[window + 63] < wanted:
+        window += 64
+    place = window + trailing_zeros(at_least(values, window, wanted) | -1 << 63)
+    return window, place | (i64(place < length) & i64(values[place] == wanted)) - 1
 
 
 @inline

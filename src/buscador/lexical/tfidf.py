@@ -13,7 +13,7 @@ from buscador.lexical.scorers import ENYE_SHARE, tfidf_tf
 from buscador.lexical.statistics import LOOKUPS_AT_ONCE, add_squares, bound_terms, collection_dfs
 from buscador.lexical.workspace import LINE, LIST
 from buscador.storage.part import Arrays
-from buscador.text.analysis import stop_term
+from buscador.text.analysis import STOP_MARK
 
 
 def tfidf_tables(blocks: Sequence[Block], lexicon: Lexicon, sublinear: bool) -> Arrays:
@@ -36,27 +36,28 @@ def tfidf_tables(blocks: Sequence[Block], lexicon: Lexicon, sublinear: bool) -> 
 
 def weigh_tfidf(lexicon: Lexicon, plan: Plan, sublinear: bool) -> None:
     """Turn a plan's boosts into whole weights, each term's on its first line."""
-    records = lexicon.look_up(plan.lines)[0]
-    dfs, form_dfs = records["df"].tolist(), records["form_df"].tolist()
-    counts: dict[str, float] = {}
-    places: dict[str, int] = {}
-    shares: dict[str, float] = {}
+    lines, boosts, documents = plan.lines, plan.boosts, lexicon.documents
+    dfs, form_dfs = lexicon.frequencies(lines)
+    # For each term: its first line, its count in the query, and what its spelling counts for.
+    terms: dict[str, tuple[int, float, float]] = {}
     for _, first, count, _ in plan.words:
         own = range(first, first + count)
-        typed = count > 1 and any(form_dfs[at] for at in own if plan.lines[at][0] != "~")
+        typed = count > 1 and any(form_dfs[at] for at in own if lines[at][0] != "~")
         for at in own:
             if dfs[at]:
-                term = plan.lines[at].lstrip("+~").partition("\0")[0]
-                counts[term] = counts.get(term, 0.0) + plan.boosts[at]
-                shares[term] = max(shares.get(term, 0.0), ENYE_SHARE if typed and plan.lines[at][0] == "~" else 1.0)
-                places.setdefault(term, at)
-    plan.boosts, plan.ceiling, square = [0.0] * len(plan.lines), 1.0, 0.0
-    for term, at in places.items():
-        idf = 0.0 if stop_term(term) else math.log10(lexicon.documents / dfs[at])
-        weight = (tfidf_tf(counts[term], sublinear) if counts[term] > 1 else counts[term]) * shares[term] * idf
-        plan.boosts[at], square = weight * idf, square + weight * weight
+                term = lines[at].lstrip("+~").partition("\0")[0]
+                share = ENYE_SHARE if typed and lines[at][0] == "~" else 1.0
+                if known := terms.get(term):
+                    terms[term] = known[0], known[1] + boosts[at], max(known[2], share)
+                else:
+                    terms[term] = at, boosts[at], share
+    boosts, plan.ceiling, square = [0.0] * len(lines), 1.0, 0.0
+    for term, (at, tf, share) in terms.items():
+        idf = 0.0 if term[2] == STOP_MARK else math.log10(documents / dfs[at])
+        weight = (tfidf_tf(tf, sublinear) if tf > 1 else tf) * share * idf
+        boosts[at], square = weight * idf, square + weight * weight
         if not idf and not plan.steps:
             # Only a program finds the documents that match with no weight.
             plan.steps = plan.any_word()
-    if square:
-        plan.boosts = [boost / math.sqrt(square) for boost in plan.boosts]
+    length = math.sqrt(square) or 1.0
+    plan.boosts = [boost / length for boost in boosts]

@@ -1,4 +1,4 @@
-"""The commonest search, BM25 over documents, in as few Python steps as it can take.
+"""The commonest search, a lexical one over documents, in as few Python steps as it can take.
 
 The interpreter costs as much as the kernel does here. So whatever follows from the options is worked out once, and the
 `LexicalQuery` that snippets and counts need is made only if they are asked for.
@@ -46,16 +46,18 @@ class _DirectHits(Hits):
 
 
 def direct_search(engine: "Engine", options: SearchOptions) -> Search:
-    lexicon, filters, live, syntax = engine.documents.lexicon, engine.filters, engine.snapshot.live, options.syntax
-    top = engine.documents.ranker(Scorer("bm25", options.k1, options.b), options.k)
+    searcher, filters, live, syntax = engine.documents, engine.filters, engine.snapshot.live, options.syntax
+    scorer = Scorer(options.rank, options.k1, options.b, options.mu, options.sublinear)
+    lexicon, top, bm25 = searcher.lexicon, searcher.ranker(scorer, options.k), options.rank == "bm25"
 
     def search(text: str, filter: object) -> Hits:
         allowed = live if filter is None else filters.allowed(filter)
         node = engine.parsed(text, options) if syntax else check_length(text)  # type: ignore[func-returns-value]
-        if node is None and (packed := packed_words(lexicon, text)):
+        if bm25 and node is None and (packed := packed_words(lexicon, text)):
             addresses, scores = top(packed, 0, 0, allowed)
         else:
             plan = plain_plan(lexicon, text) if node is None else tree_plan(lexicon, node, filters.matching)
+            plan = plan if bm25 else searcher.weigh(plan, scorer)
             addresses, scores = top(plan.pack(), len(plan.lines), len(plan.steps), allowed)
         return _DirectHits((engine, text, node, options, allowed, filter), addresses, scores)
 

@@ -99,7 +99,7 @@ class Engine:
             return self._search_with(self.options({**asked, "k": k}))
 
     def _search_with(self, options: SearchOptions) -> Search:
-        usual = (options.rank, options.unit) == ("bm25", "document") and options.syntax != "auto"
+        usual = options.rank != "boolean" and options.unit == "document" and options.syntax != "auto"
         if usual and self.is_local and is_simple(options):
             return direct_search(self, options)
         return lambda text, filter: self.search(text, options if filter is None else options._replace(filter=filter))

@@ -43,7 +43,7 @@ def relevance_model(engine: "Engine", hits: Ranking, options: SearchOptions) -> 
         terms[term] = terms.get(term, 0.0) + weight
         spelling.setdefault(term, found)
     best = sorted(terms.items(), key=_falling)[: 8 * options.expand_terms]
-    dfs = lexicon.look_up([spelling[term] for term, _ in best])[0]["df"].tolist()
+    dfs = lexicon.frequencies([spelling[term] for term, _ in best])[0]
     common = max(COMMON_SHARE * lexicon.documents, COMMON_LEAST)
     best = [pair for pair, df in zip(best, dfs, strict=True) if df <= common][: options.expand_terms]
     total = sum(weight for _, weight in best)

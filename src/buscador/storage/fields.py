@@ -189,6 +189,8 @@ def _bound(value: Any, name: str, kind: str, type_: FieldType) -> Any:
     if bound is None:
         cause = "doesn't fit" if None in both else "can be read in two ways in"
         example = _EXAMPLES.get(kind, "text") + " with no thousands separator" * (kind in ("int", "float"))
+        if kind == "int" and not isinstance(value, list) and ft.readings(value, "date") != (None, None):
+            example += f" or, if its numbers are dates, index again with --field {name}:date"
         raise InputError(f"{as_text(value)[:60]!r} {cause} the {type_} field {name!r}: write {example}")
     return bound
 
