@@ -83,9 +83,10 @@ def test_a_run_holds_what_search_gives(collection, threads, options):
         assert list(run.get(topic, {}).items()) == listed(index.search(text, 30, **options))
 
 
-def test_the_direct_path_gives_what_the_general_one_does(make_index):
+@pytest.mark.parametrize("lang", [None, "es", "en"])
+def test_the_direct_path_gives_what_the_general_one_does(make_index, lang):
     texts = ["El año pasado vendió sus libros", "The sons of the sea sold their books", "ano", "東京都 son", "el té"]
-    index, rng = make_index(*texts), random.Random(6)
+    index, rng = make_index(*texts, lang=lang), random.Random(6)
     words = " ".join(texts).split()
     for _ in range(300):
         text, syntax = " ".join(rng.choices([*words, "京", "-the"], k=rng.choice([1, 2, 4, 90]))), rng.random() < 0.3

@@ -5,6 +5,7 @@ import unicodedata
 import pytest
 
 from buscador import InputError
+from buscador.text import analysis
 from tests.oracle import listed
 
 
@@ -139,3 +140,8 @@ def test_chinese_and_japanese(make_index):
 def test_a_very_long_word_is_found(make_index):
     index = make_index("a" * 5000, "𐐀" * 300 + " é" + "b" * 300, lang="es")
     assert [index.search(word).ids for word in ("A" * 5000, "𐐀" * 300, "e" + "b" * 300)] == [["1"], ["2"], ["2"]]
+
+
+def test_the_table_for_latin_1_folds_as_unicode_does():
+    for word in (f"ñ{chr(code)}{mark}" for code in range(0x250) for mark in ("", "\u0303", "n")):
+        assert analysis.fold(word) == analysis._unaccented(word)

@@ -12,7 +12,7 @@ from buscador.lexical.layout import BLOCK
 from buscador.lexical.lookup import look_up
 from buscador.lexical.vocabulary import forms_with_prefix, forms_within_edits
 from buscador.lexical.workspace import LINE, LIST
-from buscador.text.analysis import language, stop_term
+from buscador.text.analysis import STEM_MARK, language, stop_term
 from buscador.text.tokenizer import PADDING
 
 # Plain integers are quicker to make and to read than records.
@@ -36,7 +36,7 @@ class Lexicon:
         self.languages = [each for at, each in enumerate(self._candidates) if at in present] or self._candidates[:1]
         self.stop_words = self._stop_words()
         self._always_stopped = frozenset.intersection(*(each.stop_words for each in self.languages))
-        self._only_key = self.languages[0].key if len(self.languages) == 1 else None
+        self._only = self.languages[0] if len(self.languages) == 1 else None
         self._has_enye = any(len(block.arrays["enye"]) for block in blocks)
 
     def look_up(self, lines: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
@@ -65,9 +65,9 @@ class Lexicon:
 
     def lines(self, form: str, in_phrase: bool = False) -> list[str]:
         """A typed word's lines for a plan: its key in each language, then those with an ñ where it has an n."""
-        if self._only_key:
-            key = self._only_key(form)
-            if not (self._has_enye and "n" in form) or key.partition("\0")[0] not in self._enye_keys:
+        if self._only:
+            key = self._only.key(form)
+            if not (self._has_enye and "n" in form) or key[3 : key.index("\0")] not in self._enye_stems:
                 return [key]
         lines: list[str] = []
         every = in_phrase or form in self.stop_words or form in self._always_stopped
@@ -92,9 +92,19 @@ class Lexicon:
         return terms
 
     @cached_property
-    def _enye_keys(self) -> frozenset[str]:
-        """With one language, the terms of the typed words that may also stand for one with an ñ."""
-        return frozenset([*self._enye_terms, *map(self.languages[0].term, self.stop_words)])
+    def _enye_stems(self) -> frozenset[str]:
+        """With one language, the stems and stop words that may also stand for a word with an ñ."""
+        return frozenset([*(term[3:] for term in self._enye_terms), *self.stop_words])
+
+    def one_line_each(self, forms: list[str]) -> bytes | None:
+        """The packed `lines` of some forms, stemmed in one call, if each is sure to have a single line."""
+        only = self._only
+        if not only or not only.stop_words.isdisjoint(forms) or "ñ" in "".join(forms):
+            return None
+        stems, start = only.stems(forms), f"\n{only.code}{STEM_MARK}"
+        if self._has_enye and not self._enye_stems.isdisjoint(stems):
+            return None
+        return (start[1:] + start.join(map("\0".join, zip(stems, forms)))).encode() + _LAST_LINE_END  # noqa: B905
 
     def keys_of_pattern(self, pattern: str) -> list[str]:
         """The live keys of `prefix*`, `fuzzy~` or `fuzzy~1~`, or of the pairs that start with a lone character."""

@@ -25,8 +25,9 @@ from buscador.lexical.postings import (
 )
 
 MOST_MARKS = 60
-# A list this many times as long as the essential ones costs more to mark than it saves.
-MARK_RATIO = 5
+# A list this many times as long as the essential ones costs more to mark than it saves. Among many terms, marks
+# rule out less.
+MARK_RATIO, MARK_RATIO_OF_MANY, MANY_TERMS = 5, 2, 10
 
 
 @inline
@@ -269,7 +270,7 @@ def _add_promising(
             postings = lists[order[turn]]
             if turn < essential:
                 added += postings["count"]
-            elif postings["count"] > MARK_RATIO * added:
+            elif postings["count"] > (MARK_RATIO if terms < MANY_TERMS else MARK_RATIO_OF_MANY) * added:
                 unmarked += bounds[turn]
                 continue
             documents, marked = pointer(postings["documents"], np.uint16), marked or turn > 0

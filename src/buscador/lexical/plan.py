@@ -101,18 +101,24 @@ def plain_plan(lexicon: Lexicon, text: str) -> Plan:
 
 
 def packed_words(lexicon: Lexicon, text: str) -> bytes | None:
-    """The same plan, packed to be run alone, if it is short and has no repeated word or unspaced script."""
-    forms, lines = _searched_forms(lexicon, text), []
-    if len({*forms}) < len(forms) or not (text.isascii() or max(text) < "\u0e00"):
+    """The same plan, packed to be run alone, if it is short and has no unspaced script."""
+    typed = _searched_forms(lexicon, text)
+    if not 0 < len(typed) <= LEAST_LINES or not (text.isascii() or max(typed) < "\u0e00"):
         return None
-    for form in forms:
-        lines += lexicon.lines(form)
-    return _even_header(len(lines)) + packed_lines(lines) if len(lines) <= LEAST_LINES else None
+    forms = typed if len({*typed}) == len(typed) else [*dict.fromkeys(typed)]
+    if keys := lexicon.one_line_each(forms):
+        return (_even_header(len(forms)) if forms is typed else _header(*map(typed.count, forms))) + keys
+    lines = [line for form in forms for line in lexicon.lines(form)] if forms is typed else []
+    return _even_header(len(lines)) + packed_lines(lines) if 0 < len(lines) <= LEAST_LINES else None
+
+
+def _header(*boosts: float) -> bytes:
+    return struct.pack(f"4q{len(boosts) + 1}d", 1 << 40, len(boosts), 0, 0, 0.0, *boosts)
 
 
 @cache
 def _even_header(lines: int) -> bytes:
-    return struct.pack(f"4q{lines + 1}d", 1 << 40, lines, 0, 0, 0.0, *[1.0] * lines)
+    return _header(*[1.0] * lines)
 
 
 def tree_plan(lexicon: Lexicon, node: tree.Node, field_bitmap: FieldBitmap) -> Plan:
@@ -135,7 +141,16 @@ def _as_one_word(keys: Iterable[str]) -> list[str]:
 class _Planner:
     """Each `emit` leaves one list on the machine's stack."""
 
-    __slots__ = ("field_bitmap", "found_words", "keep_stop_words", "left_out", "lexicon", "patterns", "phrase_at", "plan")
+    __slots__ = (
+        "field_bitmap",
+        "found_words",
+        "keep_stop_words",
+        "left_out",
+        "lexicon",
+        "patterns",
+        "phrase_at",
+        "plan",
+    )
 
     def __init__(self, lexicon: Lexicon, field_bitmap: FieldBitmap, keep_stop_words: bool) -> None:
         self.plan, self.lexicon, self.field_bitmap = Plan(), lexicon, field_bitmap

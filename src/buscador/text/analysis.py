@@ -26,16 +26,32 @@ STEM_MARK, STOP_MARK = ":", "!"
 _ACCENTS = re.compile(
     "(?<!n)\u0303|(?<!и)\u0306|[\u0300-\u0302\u0304\u0305\u0307-\u036f\u0591-\u05c7\u064b-\u065f\ufe00-\ufe0f\\s]"
 )
+# Finds a word that is too long, at a tenth of the cost of measuring each.
+_ANY, _LONG_WORD = b" " * 0x30 + b"x" * 0xD0, b"x" * (FORM_CHARACTERS + 1)
 _SPANISH_ENDING = re.compile("[aeiou][lrndsjyx]e$|[aeiou]s$")
+
+
+def _unaccented(word: str) -> str:
+    if not word.isprintable():
+        word = "".join(filter(str.isprintable, word))
+    plain = _ACCENTS.sub("", unicodedata.normalize("NFKD", unicodedata.normalize("NFKD", word).casefold()))
+    return unicodedata.normalize("NFC", plain) or word
+
+
+def _latin_table() -> bytes:
+    """What each character of Latin-1 folds to, or ? where that is not one such character."""
+    folded = (_unaccented(chr(code)) for code in range(256))
+    return bytes(ord(each) if len(each) == 1 and each < "\u0100" and each.isalnum() else ord("?") for each in folded)
+
+
+_LATIN = _latin_table()
 
 
 def fold(word: str) -> str:
     """The form of a word from the tokenizer."""
     if not word.isascii():
-        if not word.isprintable():
-            word = "".join(filter(str.isprintable, word))
-        plain = _ACCENTS.sub("", unicodedata.normalize("NFKD", unicodedata.normalize("NFKD", word).casefold()))
-        word = unicodedata.normalize("NFC", plain) or word
+        latin = word.encode("latin-1", "replace").translate(_LATIN).decode("latin-1")
+        word = _unaccented(word) if "?" in latin else latin
     return word[:FORM_CHARACTERS]
 
 
@@ -66,18 +82,27 @@ def placed_forms(text: str) -> list[tuple[int, str]]:
 def query_forms(text: str) -> list[str]:
     if text.isascii():
         words = split_words(text)
-        return words if len(text) <= FORM_CHARACTERS else [word[:FORM_CHARACTERS] for word in words]
-    forms = [word if word.isascii() and len(word) <= FORM_CHARACTERS else fold(word) for word in split_words(text)]
-    return forms if max(forms, default="") < "\u0e00" else [form for _, form in placed_forms(text)]
+        return (
+            [*map(fold, words)]
+            if len(text) > FORM_CHARACTERS and _LONG_WORD in text.encode().translate(_ANY)
+            else words
+        )
+    forms = [*map(fold, split_words(text))]
+    return forms if not forms or max(forms) < "\u0e00" else [form for _, form in placed_forms(text)]
 
 
 class Language:
     def __init__(self, code: str) -> None:
         self.code = code
         self.stop_words = STOP_WORDS.get(code, frozenset())
-        self._stem: Callable[[str], str] = str if code in UNSTEMMED else Stemmer.Stemmer(code, 0).stemWord
+        self._stem: Callable[[str], str] = str
+        self.stems: Callable[[list[str]], list[str]] = list
         if code == "es":
-            self._stem = _spanish_stemmer(self._stem)
+            self._stem = _spanish_stemmer(Stemmer.Stemmer(code, 0).stemWord)
+            self.stems = lambda forms: [*map(self._stem, forms)]
+        elif code not in UNSTEMMED:
+            snowball = Stemmer.Stemmer(code, 0)
+            self._stem, self.stems = snowball.stemWord, snowball.stemWords
 
     def key(self, form: str) -> str:
         if form in self.stop_words:
