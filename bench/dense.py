@@ -7,19 +7,19 @@ import json
 import subprocess
 import sys
 import tempfile
-import time
-from pathlib import Path
 
 import click
 import faiss
+import numpy as np
 import torch
 from sentence_transformers import SentenceTransformer
 
-from bench.timing import DATA, median_ms
+from bench.timing import DATA, median_ms, seconds
 from buscador import Index
 from buscador.cli.terminal import print_table
 from buscador.dense.models import MULTILINGUAL
 
+PASSES = 3
 PEER_PROCESS = """
 import sys, faiss, torch
 from sentence_transformers import SentenceTransformer
@@ -43,18 +43,22 @@ def main(model: str, passages: int, sentences: int) -> None:
     flat = faiss.IndexFlatIP(peer.encode(queries[:8]).shape[1])
     with tempfile.TemporaryDirectory() as folder:
         Index.create(f"{folder}/warm", model=model, device="cpu").add([{"id": "a", "text": queries[0]}])
-        index = Index.create(f"{folder}/index", model=model, lang="es", device="cpu")
-        started = time.perf_counter()
-        index.add([{"id": str(n), "text": text} for n, text in enumerate(texts)])
-        ours = [1000 * (time.perf_counter() - started)]
-        ours.append(median_ms(lambda query: index.search(query, rank="dense").ids, queries))
-        started = time.perf_counter()
-        flat.add(peer.encode(texts))
-        theirs = [1000 * (time.perf_counter() - started)]
-        theirs.append(median_ms(lambda query: flat.search(peer.encode([query]), 10), queries))
+        turns = []
+        for turn in range(PASSES):
+            index = Index.create(f"{folder}/{turn}", model=model, lang="es", device="cpu")
+            flat.reset()
+            turns.append(
+                [
+                    1000 * seconds(index.add, [{"id": str(n), "text": text} for n, text in enumerate(texts)]),
+                    median_ms(lambda query, index=index: index.search(query, rank="dense").ids, queries),
+                    1000 * seconds(lambda: flat.add(peer.encode(texts))),
+                    median_ms(lambda query: flat.search(peer.encode([query]), 10), queries),
+                ]
+            )
+        ours, theirs = np.median(turns, axis=0).reshape(2, 2).tolist()
         faiss.write_index(flat, f"{folder}/flat")
         for times, command in (
-            (ours, ["-m", "buscador", "query", "-i", str(Path(folder, "index")), "--rank", "dense", "--device", "cpu"]),
+            (ours, ["-m", "buscador", "query", "-i", index.path, "--rank", "dense", "--device", "cpu"]),
             (theirs, ["-c", PEER_PROCESS, model, f"{folder}/flat"]),
         ):
             line = [sys.executable, *command]

@@ -159,3 +159,16 @@ def test_a_query_imports_neither_torch_nor_the_hub(make_index):
 assert buscador.Index.open({str(index.path)!r}).search("metal").ids[0] == "1"
 assert not {{"torch", "transformers", "huggingface_hub", "pandas"}} & set(sys.modules)"""
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_a_forked_process_encodes_and_exits():
+    program = """
+import os, sys
+from buscador.dense.encoder import load_encoder
+first = load_encoder().encode(["sal"])
+if not os.fork():
+    sys.exit(int((load_encoder().encode(["sal"]) != first).any()))
+sys.exit(os.wait()[1])
+"""
+    load_encoder()
+    assert subprocess.run([sys.executable, "-c", program], timeout=60).returncode == 0

@@ -16,6 +16,7 @@ import numpy as np
 import xxhash
 
 from buscador.cache import cache_folder
+from buscador.cores import usable_threads
 from buscador.dense.devices import chosen_device, encoding_device, encoding_threads
 from buscador.dense.models import Model
 from buscador.dense.session import Session
@@ -27,6 +28,7 @@ if TYPE_CHECKING:
 EXPORT_FORMAT = 1
 PRECISIONS = ("auto", "float32")
 _WORTH_A_GPU = 64  # texts: fewer are done on the CPU before torch would have loaded
+_THREADS_FOR_ONE = 4
 
 
 def exported(model: Model) -> Path:
@@ -65,7 +67,7 @@ class Network:
         self.card = self._load(lambda: json.loads((self.folder / "card.json").read_text()))
         self.runtime: str = self.card["runtime"] if precision == "auto" else "torch"
         self.max_tokens: int = self.card["max_tokens"]
-        self._lock = threading.Lock()
+        self._lock, self._wide = threading.Lock(), threading.Lock()
         self._loaded: dict[str, Original] = {}
 
     @cached_property
@@ -76,6 +78,19 @@ class Network:
     @cached_property
     def _session(self) -> Session:
         return self._load(lambda: Session(self.folder))
+
+    @cached_property
+    def _wide_session(self) -> Session:
+        return self._load(lambda: Session(self.folder, usable_threads(most=_THREADS_FOR_ONE)))
+
+    def _run_alone(self, encoding: Any) -> np.ndarray:
+        """A lone text, such as a query, gets several cores unless another has them."""
+        if not self._wide.acquire(blocking=False):
+            return self._session.run(encoding)
+        try:
+            return (self._wide_session if self._wide_session.process == os.getpid() else self._session).run(encoding)
+        finally:
+            self._wide.release()
 
     def token_starts(self, texts: Sequence[str]) -> list[np.ndarray]:
         """The character offset of each token of each text. Long texts go in pieces, to bound the memory."""
@@ -128,7 +143,9 @@ class Network:
         device = "cpu" if small else encoding_device(self.device)[0]
         if device != "cpu" or self.runtime == "torch":
             return self._original(device).run(inputs, [len(encoding) for encoding in encodings], prefix)
-        threads = 1 if len(inputs) == 1 else min(encoding_threads(threads), len(inputs))
+        if len(inputs) == 1 and threads is None:
+            return self._run_alone(encodings[0])[None]
+        threads = min(encoding_threads(threads), len(inputs))
         if threads == 1:
             return np.array([self._session.run(encoding) for encoding in encodings])
         with ThreadPoolExecutor(threads) as pool:
