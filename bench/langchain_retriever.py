@@ -20,7 +20,7 @@ K = 10
 @click.command(help=__doc__)
 @click.argument("corpus", type=click.File(encoding="utf-8"))
 @click.option("--passages", default=100_000, show_default=True, help="How many lines of the JSON Lines CORPUS.")
-@click.option("--queries", default=50, show_default=True, help="Of each kind.")
+@click.option("--queries", default=30, show_default=True, help="Of each kind.")
 def main(corpus, passages: int, queries: int) -> None:
     documents = [Document(json.loads(line)["text"], id=str(n)) for n, line in enumerate(islice(corpus, passages))]
     kinds = {name: [*read_topics(DATA / "queries" / f"{name}.tsv").values()][:queries] for name in ("web", "questions")}

@@ -1,10 +1,27 @@
-"""Where buscador keeps what it can make again: compiled kernels, exported models, experiments' indexes."""
+"""Keeping what can be made again: on an object, or in the folder of kernels, models and experiments' indexes."""
 
 import os
 import secrets
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any, Generic, TypeVar
 
 import platformdirs
+
+T = TypeVar("T")
+
+
+class lazy(Generic[T]):
+    """`functools.cached_property` without Python 3.11's lock, which all the instances of a class would share."""
+
+    def __init__(self, compute: Callable[[Any], T]) -> None:
+        self._compute, self.__doc__ = compute, compute.__doc__
+
+    def __get__(self, instance: Any, owner: object = None) -> T:
+        if instance is None:
+            return self  # type: ignore[return-value]
+        value = instance.__dict__[self._compute.__name__] = self._compute(instance)
+        return value
 
 
 def cache_folder() -> Path:

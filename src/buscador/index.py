@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from buscador.errors import InputError
+from buscador.search.direct import Searches
 from buscador.search.engine import Engine
 from buscador.search.hits import Document, Hits
 from buscador.search.options import checked
@@ -35,7 +36,7 @@ class Index:
     def __init__(self, snapshot: Snapshot, encoder: Any = None, device: str | None = None) -> None:
         self.path, self.snapshot = snapshot.folder, snapshot
         self._encoder, self._device = encoder, device
-        self._engine: Engine | None = None
+        self._searches: Searches | None = None
         self._writing_lock, self._moving_lock = threading.Lock(), threading.Lock()
 
     @classmethod
@@ -160,24 +161,25 @@ class Index:
             latest = Snapshot.open(self.path, self.snapshot)
             moved, self.snapshot = latest is not self.snapshot, latest
             if moved:
-                self._engine = None
+                self._searches = None
             return moved
 
     @property
     def engine(self) -> Engine:
         """The current snapshot, ready to search."""
-        engine = self._engine
-        if engine is None:
-            with self._moving_lock:
-                engine = self._engine = self._engine or self._new_engine()
-        return engine
+        return (self._searches or self._ready()).engine
+
+    def _ready(self) -> Searches:
+        with self._moving_lock:
+            self._searches = self._searches or Searches(self._new_engine())
+            return self._searches
 
     def _new_engine(self) -> Engine:
         return Engine(self.snapshot, self._encoder, self._device)
 
     def search(self, query: str, k: int = 10, *, filter: Any = None, **options: Any) -> Hits:
         """The best k hits. The options are the fields of `search.options.SearchOptions`."""
-        return (self._engine or self.engine).search_with(k, options)(query, filter)
+        return (self._searches or self._ready()).taking(k, options)(query, filter)
 
     def run(
         self,

@@ -1,7 +1,9 @@
 """Indexing again, and the files that other engines get wrong."""
 
+import gc
 import os
 import shutil
+import weakref
 
 import pytest
 
@@ -138,3 +140,18 @@ def test_segments_merge_by_themselves(make_index):
         index.add([{"id": number, "text": "sal"}])
     assert index.info()["segments"] < 4
     assert len(list(index.path.glob("*.part"))) == index.info()["segments"]
+
+
+@pytest.mark.parametrize("dense", [None, True])
+def test_an_old_commit_is_freed_without_the_garbage_collector(make_index, dense):
+    index = make_index({"id": "1", "text": "sal", "year": 2020}, dense=dense)
+    gc.disable()
+    try:
+        for options in ({}, {"rank": "tfidf"}, {"unit": "passage"}, {"filter": "sal AND year:2020"}, {"expand": True}):
+            assert index.search("sal", **options)[0].to_dict()
+        assert index.context("sal").text
+        old = [*map(weakref.ref, (index.engine, index.snapshot, *index.snapshot.segments))]
+        index.add([{"id": "1", "text": "miel"}])
+        assert [each() for each in old] == [None] * 3
+    finally:
+        gc.enable()

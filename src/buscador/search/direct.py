@@ -5,22 +5,21 @@ The interpreter costs as much as the kernel does here. So whatever follows from 
 """
 
 from collections.abc import Callable
-from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import Any
 
 import numpy as np
 
+from buscador.cache import lazy
 from buscador.lexical.plan import packed_words, plain_plan, tree_plan
 from buscador.lexical.searcher import Scorer
 from buscador.query.parser import check_length
+from buscador.search.engine import Engine, is_simple
 from buscador.search.hits import Hits
 from buscador.search.lexical import LexicalQuery
 from buscador.search.options import SearchOptions
 from buscador.search.units import Ranking
 
-if TYPE_CHECKING:
-    from buscador.search.engine import Engine
-
+KEPT_SEARCHES = 32
 # Takes a query's text and its filter, or None.
 Search = Callable[[str, object], Hits]
 
@@ -35,17 +34,47 @@ class _DirectHits(Hits):
             self._ids = self._asked[0].documents.ids.strings(self._addresses)
         return self._ids
 
-    @cached_property
+    @lazy
     def query(self) -> LexicalQuery:  # type: ignore[override]
         engine, text, node, options, allowed, filter = self._asked
         return LexicalQuery(engine, text, node, options._replace(filter=filter), allowed)
 
-    @cached_property
+    @lazy
     def ranking(self) -> Ranking:  # type: ignore[override]
         return Ranking(self._addresses, self.scores)
 
 
-def direct_search(engine: "Engine", options: SearchOptions) -> Search:
+class Searches:
+    """An engine's search function for each set of options, since a program asks with the same few again and again.
+
+    The engine doesn't hold this. A cycle would keep every old commit in memory until a full garbage collection.
+    """
+
+    def __init__(self, engine: Engine) -> None:
+        self.engine = engine
+        self._kept: dict[tuple[object, ...], Search] = {}
+
+    def taking(self, k: int, asked: dict[str, Any]) -> Search:
+        key = (k, type(k), *asked.items(), *map(type, asked.values())) if asked else (k, type(k))
+        try:
+            return self._kept[key]
+        except KeyError:
+            if len(self._kept) >= KEPT_SEARCHES:
+                self._kept = {}
+            return self._kept.setdefault(key, _search(self.engine, {**asked, "k": k}))
+        except TypeError:  # Such as a vector, which can't be a key.
+            return _search(self.engine, {**asked, "k": k})
+
+
+def _search(engine: Engine, asked: dict[str, Any]) -> Search:
+    options = engine.options(asked)
+    usual = options.rank != "boolean" and options.unit == "document" and options.syntax != "auto"
+    if usual and engine.is_local and is_simple(options):
+        return _direct_search(engine, options)
+    return lambda text, filter: engine.search(text, options if filter is None else options._replace(filter=filter))
+
+
+def _direct_search(engine: Engine, options: SearchOptions) -> Search:
     searcher, filters, live, syntax = engine.documents, engine.filters, engine.snapshot.live, options.syntax
     scorer = Scorer(options.rank, options.k1, options.b, options.mu, options.sublinear)
     lexicon, top, bm25 = searcher.lexicon, searcher.ranker(scorer, options.k), options.rank == "bm25"

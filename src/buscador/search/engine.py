@@ -7,11 +7,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from buscador.errors import InputError, LimitError
-from buscador.lexical.plan import tree_plan
 from buscador.lexical.searcher import Searcher
 from buscador.query import tree
 from buscador.query.parser import check_length, parse
-from buscador.search.direct import Search, direct_search
 from buscador.search.filters import Filters
 from buscador.search.hits import Hits
 from buscador.search.lexical import LexicalQuery
@@ -23,8 +21,6 @@ from buscador.storage.snapshot import Snapshot
 if TYPE_CHECKING:
     from buscador.dense.searcher import DenseSearcher
 
-KEPT_SEARCHES = 32
-
 
 class Engine:
     """`encoder` and `device` are the caller's own, for the dense side."""
@@ -34,10 +30,9 @@ class Engine:
     def __init__(self, snapshot: Snapshot, encoder: Any = None, device: str | None = None) -> None:
         self.snapshot, self.encoder, self.device = snapshot, encoder, device
         self.documents = self.searcher("document")
-        self.filters = Filters(snapshot, self._match_words)
+        self.filters = Filters(snapshot, self.documents)
         rank = "hybrid" if snapshot.manifest.settings["dense"] else "bm25"
         self.defaults = {"rank": rank, **snapshot.manifest.defaults}
-        self._searches: dict[tuple[object, ...], Search] = {}
 
     @cached_property
     def passages(self) -> PassageIndex:
@@ -86,24 +81,6 @@ class Engine:
             return Hits(query, query.top(options.k))
         return self.answer([query])[0]
 
-    def search_with(self, k: int, asked: dict[str, Any]) -> Search:
-        """A program asks with the same few options again and again, so each set is checked once."""
-        key = (k, type(k), *asked.items(), *map(type, asked.values())) if asked else (k, type(k))
-        try:
-            return self._searches[key]
-        except KeyError:
-            if len(self._searches) >= KEPT_SEARCHES:
-                self._searches = {}
-            return self._searches.setdefault(key, self._search_with(self.options({**asked, "k": k})))
-        except TypeError:  # Such as a vector, which can't be a key.
-            return self._search_with(self.options({**asked, "k": k}))
-
-    def _search_with(self, options: SearchOptions) -> Search:
-        usual = options.rank != "boolean" and options.unit == "document" and options.syntax != "auto"
-        if usual and self.is_local and is_simple(options):
-            return direct_search(self, options)
-        return lambda text, filter: self.search(text, options if filter is None else options._replace(filter=filter))
-
     def answer(self, queries: list[LexicalQuery]) -> list[Hits]:
         """Queries that share their options."""
         options = queries[0].options
@@ -143,12 +120,7 @@ class Engine:
 
     def language_of(self, address: int) -> int:
         """A document's language, as a place in the index's list."""
-        return int(self.documents.lexicon.blocks[address >> 16].arrays["languages"][address & 0xFFFF])
-
-    def _match_words(self, node: tree.Node) -> np.ndarray:
-        return self.documents.matches(
-            tree_plan(self.documents.lexicon, node, self.filters.matching), self.snapshot.live
-        )
+        return self.documents.lexicon.blocks[address >> 16].arrays["languages"].item(address & 0xFFFF)
 
 
 def is_simple(options: SearchOptions) -> bool:

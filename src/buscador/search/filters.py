@@ -1,6 +1,6 @@
 """Filters: an expression or a mapping, to the bitmap of the live documents that pass."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property, reduce
 from typing import Any
@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 
 from buscador.errors import InputError
+from buscador.lexical.plan import tree_plan
+from buscador.lexical.searcher import Searcher
 from buscador.query import tree
 from buscador.query.parser import parse
 from buscador.storage.addresses import bitmap_of, pack
@@ -37,8 +39,8 @@ def _spelled(name: str) -> str:
 class Filters:
     """Keeps the bitmaps of recent filters, since the same tenant or year comes again and again."""
 
-    def __init__(self, snapshot: Snapshot, match_words: Callable[[tree.Node], np.ndarray]) -> None:
-        self._snapshot, self._match_words = snapshot, match_words
+    def __init__(self, snapshot: Snapshot, searcher: Searcher) -> None:
+        self._snapshot, self._searcher = snapshot, searcher
         self._kept: dict[object, np.ndarray] = {}
 
     def field_named(self, name: str) -> str:
@@ -116,7 +118,7 @@ class Filters:
             return live & ~self.matching(node.child)
         if isinstance(node, tree.Equals | tree.Range):
             return live & self._field(node)
-        return self._match_words(node)
+        return self._searcher.matches(tree_plan(self._searcher.lexicon, node, self.matching), live)
 
     def _field(self, node: tree.Equals | tree.Range) -> np.ndarray:
         snapshot = self._snapshot

@@ -1,13 +1,14 @@
 """What a search returns. Ids and scores are columns; stored text is read only for the hits that are looked at."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import partial
 from typing import TYPE_CHECKING, Any, overload
 
 import numpy as np
 
-from buscador.search.snippets import Snippet, find_matches, make_snippet
+from buscador.cache import lazy
+from buscador.search.snippets import Matcher, Snippet, make_snippet
 from buscador.search.units import Ranking, passage_id
 from buscador.storage.addresses import count
 from buscador.storage.segment import Segment
@@ -39,15 +40,15 @@ class Document:
     def id(self) -> str:
         return self._segment.ids.at(self._number)
 
-    @cached_property
+    @lazy
     def title(self) -> str:
         return self._segment.titles[self._number]
 
-    @cached_property
+    @lazy
     def text(self) -> str:
         return self._segment.texts[self._number]
 
-    @cached_property
+    @lazy
     def fields(self) -> dict[str, Any]:
         return self._segment.fields.row(self._number) if self._segment.field_types else {}
 
@@ -59,13 +60,13 @@ class Document:
     def passages(self) -> list[Passage]:
         return [self.passage_at(row) for row in self.passage_rows]
 
-    @property
+    @lazy
     def passage_rows(self) -> range:
-        return range(*self._segment.passages.first[self._number : self._number + 2])
+        return range(*self._segment.passages.first[self._number : self._number + 2].tolist())
 
     def passage_at(self, row: int) -> Passage:
         passages = self._segment.passages
-        start, end = int(passages.start[row]), min(int(passages.end[row]), len(self.text))
+        start, end = passages.start.item(row), min(passages.end.item(row), len(self.text))
         number = row - self.passage_rows.start + 1
         return Passage(number, start, end, passages.page(row), passages.heading(row), self.text[start:end])
 
@@ -80,9 +81,9 @@ class Hit:
     """A document, or with `unit="passage"` one passage of `document`."""
 
     def __init__(self, hits: "Hits", at: int) -> None:
-        self._hits, self._at, self._address = hits, at, int(hits.ranking.addresses[at])
+        self._hits, self._at, self._address = hits, at, hits.ranking.addresses.item(at)
         self._by_passage = hits.query.options.unit == "passage"
-        self.rank, self.score = hits.query.options.offset + at + 1, float(hits.scores[at])
+        self.rank, self.score = hits.query.options.offset + at + 1, hits.scores.item(at)
         self.document = Document(hits.query.engine.snapshot.segments[self._address >> 16], self._address & 0xFFFF)
 
     @property
@@ -101,7 +102,7 @@ class Hit:
     def fields(self) -> dict[str, Any]:
         return self.document.fields
 
-    @cached_property
+    @lazy
     def passage(self) -> Passage:
         """The passage that was ranked, or else the one that the snippet comes from."""
         if (rows := self._hits.ranking.rows) is not None:
@@ -112,12 +113,10 @@ class Hit:
         starts = self._hits.query.engine.snapshot.segments[self._address >> 16].passages.start[own.start : own.stop]
         return self.document.passage_at(own.start + max(int(starts.searchsorted(self._snippet.start, "right")) - 1, 0))
 
-    @cached_property
+    @lazy
     def _snippet(self) -> Snippet:
-        engine = self._hits.query.engine
-        own = language(engine.snapshot.manifest.settings["languages"][engine.language_of(self._address)])
         text = (self.document.text if self._hits.ranking.rows is None else self.passage.text) or self.title
-        return make_snippet(text, find_matches(text, self._hits.terms, own))
+        return make_snippet(text, self._hits.matcher(self._address).matches(text))
 
     @property
     def snippet(self) -> str:
@@ -171,6 +170,9 @@ class Hits(Sequence[Hit]):
     def __len__(self) -> int:
         return len(self.scores)
 
+    def __iter__(self) -> Iterator[Hit]:
+        return map(partial(Hit, self), range(len(self)))
+
     @overload
     def __getitem__(self, at: int) -> Hit: ...
     @overload
@@ -179,20 +181,24 @@ class Hits(Sequence[Hit]):
         chosen = range(len(self))[at]
         return Hit(self, chosen) if isinstance(chosen, int) else [Hit(self, each) for each in chosen]
 
-    @cached_property
-    def terms(self) -> frozenset[str]:
-        """The terms that are highlighted."""
-        plan = self.query.plan
+    @lazy
+    def _matchers(self) -> list[Matcher]:
+        plan, codes = self.query.plan, self.query.engine.snapshot.manifest.settings["languages"]
         lines = (line for _, first, size, _ in plan.words for line in plan.lines[first : first + size])
-        return frozenset(line.lstrip("+~").partition("\0")[0] for line in lines)
+        terms = frozenset(line.lstrip("+~").partition("\0")[0] for line in lines)
+        return [Matcher(terms, language(code)) for code in codes]
 
-    @cached_property
+    def matcher(self, address: int) -> Matcher:
+        """Finds the query's words in a document's language."""
+        return self._matchers[self.query.engine.language_of(address)]
+
+    @lazy
     def shares(self) -> dict[str, np.ndarray]:
         if self.ranking.shares is not None or self.query.options.rank == "boolean":
             return self.ranking.shares or {}
         return self.query.shares(self.ranking.addresses, self.ranking.rows)
 
-    @cached_property
+    @lazy
     def total(self) -> int:
         """Exactly how many documents, or passages, match the query's words and the filter."""
         return count(self.query.matches())
@@ -201,7 +207,7 @@ class Hits(Sequence[Hit]):
         """How many of all the matching documents have each value of a field, the commonest first."""
         return self.query.engine.counts(field, self.query)
 
-    @cached_property
+    @lazy
     def suggestion(self) -> str | None:
         """The query with its unknown words corrected, if any can be."""
         from buscador.search.suggestions import suggest

@@ -9,9 +9,7 @@ from buscador.search.hits import Hit, Hits
 from buscador.search.lexical import LexicalQuery
 from buscador.search.ordering import best, followed_by
 from buscador.search.semantic import dense_side
-from buscador.search.snippets import find_matches
 from buscador.search.units import Ranking
-from buscador.text.analysis import language
 
 # Passages read, for each place of `rerank_depth`. What short documents leave goes to the long ones.
 PASSAGES_PER_HIT = 3
@@ -61,9 +59,8 @@ def _likeliest(hits: Hits, hit: Hit, most: int, vector: np.ndarray | None) -> li
         return list(own)
     engine, address = hits.query.engine, int(hits.ranking.addresses[hit.rank - hits.query.options.offset - 1])
     starts = engine.snapshot.segments[address >> 16].passages.start[own.start : own.stop]
-    code = engine.snapshot.manifest.settings["languages"][engine.language_of(address)]
     places: dict[str, list[int]] = {}
-    for start, _, term in find_matches(hit.document.text, hits.terms, language(code)):
+    for start, _, term in hits.matcher(address).matches(hit.document.text):
         places.setdefault(term, []).append(start)
     signals = {"lexical": np.zeros(len(own))}
     for term in sorted(places):

@@ -1,7 +1,6 @@
 """The stretch of a text that best shows why it matched."""
 
 import re
-from collections import Counter
 from collections.abc import Collection
 from typing import NamedTuple
 
@@ -21,36 +20,45 @@ class Snippet(NamedTuple):
     start: int
 
 
-def find_matches(text: str, terms: Collection[str], language: Language) -> list[tuple[int, int, str]]:
-    """The start, end and term of each word of a text whose term is one of `terms`."""
-    if not terms:
-        return []
-    words, spans = locate_words(text)
-    # Stemming is the cost, and a stem starts as its word does, short words aside.
-    heads = {term[3:5] for term in terms} | {term[3] for term in terms if len(term) < 7}
-    found = {}
-    for word in set(words):
-        if (word[:2] in heads or word[0] in heads or not word.isascii()) and (
-            term := language.term(fold(word))
-        ) in terms:
-            found[word] = term
-    places = [at for at, word in enumerate(words) if word in found]
-    return [(start, end, found[words[at]]) for at, (start, end) in zip(places, spans[places].tolist(), strict=True)]
+class Matcher:
+    """Finds some terms in texts of one language."""
+
+    def __init__(self, terms: Collection[str], language: Language) -> None:
+        self._terms, self._language = terms, language
+        # Stemming is the cost, and a stem starts as its word does, short words aside.
+        self._heads = tuple({term[3 : 4 if len(term) < 7 else 5] for term in terms})
+        self._known: dict[str, str] = {}
+
+    def matches(self, text: str) -> list[tuple[int, int, str]]:
+        """The start, end and term of each word whose term is one of them."""
+        if not self._terms:
+            return []
+        (words, spans), heads, known, found = locate_words(text), self._heads, self._known, []
+        for at in [at for at, word in enumerate(words) if word.startswith(heads) or not word.isascii()]:
+            if (word := words[at]) not in known:
+                known[word] = self._language.term(fold(word))
+            if known[word] in self._terms:
+                found.append((spans.item(at, 0), spans.item(at, 1), known[word]))
+        return found
 
 
 def _best_window(matches: list[tuple[int, int, str]]) -> int:
     """The first match of the window with the most distinct terms, then the most matches."""
-    inside, first, best, best_first = Counter[str](), 0, (0, 0), 0
+    inside: dict[str, int] = {}
+    first, best, best_first = 0, (0, 0), 0
     for last, (_, end, term) in enumerate(matches):
-        inside[term] += 1
+        inside[term] = inside.get(term, 0) + 1
         while first < last and end - matches[first][0] > WIDTH - LEAD:
-            inside[matches[first][2]] -= 1
-            if not inside[matches[first][2]]:
-                del inside[matches[first][2]]
+            if (left := inside.pop(matches[first][2])) > 1:
+                inside[matches[first][2]] = left - 1
             first += 1
         if (len(inside), last - first) > best:
             best, best_first = (len(inside), last - first), first
     return best_first
+
+
+def _on_one_line(text: str) -> str:
+    return text if text.isprintable() and "  " not in text else _SPACES.sub(" ", text)
 
 
 def make_snippet(text: str, matches: list[tuple[int, int, str]]) -> Snippet:
@@ -69,8 +77,8 @@ def make_snippet(text: str, matches: list[tuple[int, int, str]]) -> Snippet:
                 # Pairs of characters overlap.
                 highlights[-1] = (highlights[-1][0], len(shown) + high - at)
             else:
-                shown = (shown + _SPACES.sub(" ", text[at:low])).lstrip()
+                shown = (shown + _on_one_line(text[at:low])).lstrip()
                 highlights.append((len(shown), len(shown) + high - low))
             shown, at = shown + text[max(low, at) : high], high
-    shown = (shown + _SPACES.sub(" ", text[at:end])).strip()
+    shown = (shown + _on_one_line(text[at:end])).strip()
     return Snippet(shown + "…" * (max(end, at) < len(text)), highlights, anchor)

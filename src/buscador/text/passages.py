@@ -90,8 +90,8 @@ class Passages:
         return column
 
     def _value(self, name: str, row: int) -> int:
-        at = int(self._stored_rows.searchsorted(row))
-        return int(self._arrays[name][at]) if at < len(self._stored_rows) and self._stored_rows[at] == row else 0
+        at = bisect_right(stored := self._stored_rows.data, row) - 1
+        return self._arrays[name].item(at) if at >= 0 and stored[at] == row else 0
 
     @cached_property
     def start(self) -> np.ndarray:
