@@ -88,8 +88,11 @@ def test_the_direct_path_gives_what_the_general_one_does(make_index, lang):
     texts = ["El año pasado vendió sus libros", "The sons of the sea sold their books", "ano", "東京都 son", "el té"]
     index, rng = make_index(*texts, lang=lang), random.Random(6)
     words = " ".join(texts).split()
-    for _ in range(300):
+    for _ in range(600):
         text, syntax = " ".join(rng.choices([*words, "京", "-the"], k=rng.choice([1, 2, 4, 90]))), rng.random() < 0.3
+        if rng.random() < 0.4:
+            some, syntax = text.replace("-", "").split()[:9], True
+            text = rng.choice([" AND ".join(some), f'"{" ".join(some)}"'])
         direct, general = (
             index.search(text, syntax=syntax),
             index.engine.search(text, index.engine.options({"syntax": syntax})),

@@ -23,7 +23,7 @@ from buscador.index import FilePath, Index
 from buscador.lexical.plan import Plan
 from buscador.lexical.searcher import Scorer, Searcher
 from buscador.search.engine import Engine
-from buscador.search.units import keeper, segment_blocks, unit_blocks
+from buscador.search.units import blocks_by_segment, keeper, unit_blocks
 from buscador.storage.snapshot import Snapshot
 
 ANSWER_SECONDS = 600
@@ -111,7 +111,7 @@ class _RemoteSearcher(Searcher):
         if unit == "document":
             self.live = snapshot.live
         self._unit = Unit(unit, self.lexicon.documents, self.lexicon.length)
-        firsts = np.cumsum([0, *(len(segment_blocks(snapshot, each, unit)) for each in snapshot.segments)]).tolist()
+        firsts = np.cumsum([0, *map(len, blocks_by_segment(snapshot, unit))]).tolist()
         self._places = [each._replace(rows=slice(firsts[each.rows.start], firsts[each.rows.stop])) for each in places]
 
     def top(self, plan: Plan, scorer: Scorer, allowed: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:

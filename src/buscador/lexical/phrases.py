@@ -10,9 +10,10 @@ from typing import Any
 import numpy as np
 
 from buscador.kernels import inline, inner
-from buscador.kernels.primitives import Pointer, i64, pointer, records
+from buscador.kernels.primitives import Pointer, i64, load64, pointer, records
 from buscador.lexical.layout import PAIR, SKIP_BITS, skips_offset, term_at
 from buscador.lexical.postings import codes_of, find_posting
+from buscador.text.tokenizer import HIGH_BITS
 
 IN_TITLE, IN_BODY = 1, 2
 END = 1 << 40
@@ -30,11 +31,15 @@ def _open_cursor(block: Any, postings: Any, document: int, zone: int, cursor: Po
     cursor[1] = title_tf if zone == IN_TITLE else i64(pairs[codes[at]]["tf"]) - title_tf
     if cursor[1]:
         passed = 0 if zone == IN_TITLE else title_tf
-        for earlier in range(at >> SKIP_BITS << SKIP_BITS, at):
-            passed += i64(pairs[codes[earlier]]["tf"])
+        # A loop of fixed length, and a test of eight bytes at once, leave no branch to mispredict.
+        for back in range(1, 1 << SKIP_BITS):
+            within = -i64(back <= at & (1 << SKIP_BITS) - 1)
+            passed += i64(pairs[codes[at - (back & within)]]["tf"]) & within
         skips = pointer(postings["documents"] + 2 * skips_offset(postings["count"], postings["form_count"]), np.uint32)
         first = term_at(block["lexicon"] + postings["term"])["positions"]
         address = block["positions"] + i64(skips[(at >> SKIP_BITS) - 1] if at >> SKIP_BITS else first)
+        if passed <= 16 and not (load64(address) | load64(address + 8)) & HIGH_BITS:
+            address, passed = address + passed, 0
         while passed:
             passed -= i64(pointer(address, np.uint8)[0] < 0x80)
             address += 1

@@ -2,7 +2,6 @@
 
 import struct
 from collections.abc import Callable, Iterable, Mapping
-from functools import cache
 from itertools import filterfalse
 from typing import Any
 
@@ -14,7 +13,6 @@ from buscador.lexical.driver import HEADER_BYTES
 from buscador.lexical.lexicon import Lexicon, packed_lines
 from buscador.lexical.matching import AND, BITMAP, FORMS, MINUS, OR, PHRASE, WORDS
 from buscador.lexical.phrases import IN_BODY, IN_TITLE
-from buscador.lexical.workspace import LEAST_LINES
 from buscador.query import tree
 from buscador.text.analysis import FORM_CHARACTERS, is_lone_character, placed_forms, query_forms
 
@@ -86,7 +84,7 @@ def weighted_plan(lexicon: Lexicon, weights: Mapping[str, float]) -> Plan:
     return plan
 
 
-def _searched_forms(lexicon: Lexicon, text: str) -> list[str]:
+def searched_forms(lexicon: Lexicon, text: str) -> list[str]:
     """Stop words count only if there is nothing else."""
     forms = query_forms(text)
     return [*filterfalse(lexicon.stop_words.__contains__, forms)] or forms
@@ -95,30 +93,9 @@ def _searched_forms(lexicon: Lexicon, text: str) -> list[str]:
 def plain_plan(lexicon: Lexicon, text: str) -> Plan:
     """Any of a text's words."""
     weights: dict[str, float] = {}
-    for form in _searched_forms(lexicon, text):
+    for form in searched_forms(lexicon, text):
         weights[form] = weights[form] + 1.0 if form in weights else 1.0
     return weighted_plan(lexicon, weights)
-
-
-def packed_words(lexicon: Lexicon, text: str) -> bytes | None:
-    """The same plan, packed to be run alone, if it is short and has no unspaced script."""
-    typed = _searched_forms(lexicon, text)
-    if not 0 < len(typed) <= LEAST_LINES or not (text.isascii() or max(typed) < "\u0e00"):
-        return None
-    forms = typed if len({*typed}) == len(typed) else [*dict.fromkeys(typed)]
-    if keys := lexicon.one_line_each(forms):
-        return (_even_header(len(forms)) if forms is typed else _header(*map(typed.count, forms))) + keys
-    lines = [line for form in forms for line in lexicon.lines(form)] if forms is typed else []
-    return _even_header(len(lines)) + packed_lines(lines) if 0 < len(lines) <= LEAST_LINES else None
-
-
-def _header(*boosts: float) -> bytes:
-    return struct.pack(f"4q{len(boosts) + 1}d", 1 << 40, len(boosts), 0, 0, 0.0, *boosts)
-
-
-@cache
-def _even_header(lines: int) -> bytes:
-    return _header(*[1.0] * lines)
 
 
 def tree_plan(lexicon: Lexicon, node: tree.Node, field_bitmap: FieldBitmap) -> Plan:

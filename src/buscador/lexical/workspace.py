@@ -36,7 +36,7 @@ Work = Annotated[np.ndarray, WORK]
 # Scores are integers below 2**30 while a query runs, so sums don't depend on their order, and ties are real.
 SCORE_BITS, BUCKET_BITS = 30, 10
 # Any workspace has room for this many.
-LEAST_LINES = 128
+LEAST_LINES, LEAST_STEPS = 128, 64
 
 
 class Workspace(threading.local):
@@ -50,7 +50,7 @@ class Workspace(threading.local):
         if lines > self.lines or steps > self.steps or k > self.k:
             self.lines, self.steps, self.k = (
                 max(lines, self.lines, LEAST_LINES),
-                max(steps, self.steps, 32),
+                max(steps, self.steps, LEAST_STEPS),
                 max(k, self.k),
             )
             capacity = 2 * self.k + 2 * self._documents

@@ -10,8 +10,9 @@ from typing import Any
 import numpy as np
 
 from buscador.cache import lazy
-from buscador.lexical.plan import packed_words, plain_plan, tree_plan
+from buscador.lexical.plan import plain_plan, tree_plan
 from buscador.lexical.searcher import Scorer
+from buscador.lexical.shortcuts import packed_operands, packed_words
 from buscador.query.parser import check_length
 from buscador.search.engine import Engine, is_simple
 from buscador.search.hits import Hits
@@ -82,7 +83,7 @@ def _direct_search(engine: Engine, options: SearchOptions) -> Search:
     def search(text: str, filter: object) -> Hits:
         allowed = live if filter is None else filters.allowed(filter)
         node = engine.parsed(text, options) if syntax else check_length(text)  # type: ignore[func-returns-value]
-        if bm25 and node is None and (packed := packed_words(lexicon, text)):
+        if bm25 and (packed := packed_words(lexicon, text) if node is None else packed_operands(lexicon, node)):
             addresses, scores = top(packed, 0, 0, allowed)
         else:
             plan = plain_plan(lexicon, text) if node is None else tree_plan(lexicon, node, filters.matching)

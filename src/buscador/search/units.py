@@ -4,9 +4,9 @@ Outside this module, a passage is its document's address and its row among the s
 built from the stored text on first use, so an index that is only searched by document never pays for them.
 """
 
-from collections.abc import Iterator
-from functools import partial
-from typing import NamedTuple
+from collections.abc import Callable, Iterator
+from functools import cache, partial
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -20,6 +20,9 @@ from buscador.storage.part import Arrays
 from buscador.storage.segment import Segment
 from buscador.storage.snapshot import Snapshot, commit_name
 from buscador.storage.strings import Strings
+
+if TYPE_CHECKING:
+    from buscador.lexical.builder import BlockBuilder
 
 
 class Ranking(NamedTuple):
@@ -42,14 +45,15 @@ def passage_id(document_id: str, number: int) -> str:
     return f"{document_id}#p{number + 1}"
 
 
-def segment_blocks(snapshot: Snapshot, segment: Segment, unit: str) -> list[Block]:
-    if unit == "passage":
-        return segment.memo("passage blocks", partial(_passage_blocks, snapshot, segment))
-    return segment.memo("blocks", lambda: [Block(segment.part("postings"), segment.ids, segment.live)])
+def blocks_by_segment(snapshot: Snapshot, unit: str) -> list[list[Block]]:
+    if unit == "document":
+        return [segment.memo("blocks", partial(_document_blocks, segment)) for segment in snapshot.segments]
+    builder = cache(partial(_block_builder, snapshot.manifest.settings["languages"]))
+    return [each.memo("passages", partial(_passage_blocks, snapshot, each, builder)) for each in snapshot.segments]
 
 
 def unit_blocks(snapshot: Snapshot, unit: str) -> list[Block]:
-    return [block for segment in snapshot.segments for block in segment_blocks(snapshot, segment, unit)]
+    return [block for blocks in blocks_by_segment(snapshot, unit) for block in blocks]
 
 
 def keeper(snapshot: Snapshot, commit: Manifest, owner: str) -> Keep:
@@ -61,9 +65,9 @@ class PassageIndex:
     def __init__(self, snapshot: Snapshot, searcher: Searcher) -> None:
         self._live, self.searcher = snapshot.live, searcher
         self._blocks = [
-            (number, segment, block)
-            for number, segment in enumerate(snapshot.segments)
-            for block in segment_blocks(snapshot, segment, "passage")
+            (number, snapshot.segments[number], block)
+            for number, blocks in enumerate(blocks_by_segment(snapshot, "passage"))
+            for block in blocks
         ]
 
     def allowed(self, documents: np.ndarray) -> np.ndarray:
@@ -91,9 +95,19 @@ class PassageIndex:
         return addresses
 
 
-def _passage_blocks(snapshot: Snapshot, segment: Segment) -> list[Block]:
+def _document_blocks(segment: Segment) -> list[Block]:
+    return [Block(segment.part("postings"), segment.ids, segment.live)]
+
+
+def _block_builder(languages: list[str]) -> "BlockBuilder":
+    from buscador.lexical.builder import BlockBuilder
+
+    return BlockBuilder(languages)
+
+
+def _passage_blocks(snapshot: Snapshot, segment: Segment, builder: Callable[[], "BlockBuilder"]) -> list[Block]:
     def make() -> Arrays:
-        blocks = enumerate(_build_blocks(snapshot, segment))
+        blocks = enumerate(_build_blocks(segment, builder()))
         return {f"{number}/{name}": array for number, block in blocks for name, array in block.items()}
 
     blocks: dict[str, dict[str, np.ndarray]] = {}
@@ -105,10 +119,10 @@ def _passage_blocks(snapshot: Snapshot, segment: Segment) -> list[Block]:
     return [Block(b, Strings(b["data"], b["offsets"]), segment.live[b["documents"]]) for b in blocks.values()]
 
 
-def _build_blocks(snapshot: Snapshot, segment: Segment) -> Iterator[Arrays]:
-    from buscador.lexical.builder import BlockBuilder, TooVariedError
+def _build_blocks(segment: Segment, builder: "BlockBuilder") -> Iterator[Arrays]:
+    from buscador.lexical.builder import TooVariedError
 
-    builder, passages = BlockBuilder(snapshot.manifest.settings["languages"]), segment.passages
+    passages = segment.passages
     titles, texts, ids = (each.to_list() for each in (segment.titles.strings(), segment.texts.strings(), segment.ids))
     owners, starts, ends = passages.document.tolist(), passages.start.tolist(), passages.end.tolist()
     numbers = (np.arange(len(passages)) - passages.first[passages.document]).tolist()
