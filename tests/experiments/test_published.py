@@ -7,6 +7,7 @@ import ir_measures
 import numpy as np
 import pytest
 
+from buscador import Index, evaluate
 from buscador.experiments import find_collection, run_experiment, tune
 
 # nDCG@10 of bm25s with its defaults, a Snowball stemmer and its stop words; `python -m bench.quality` runs it.
@@ -54,3 +55,13 @@ def test_the_sample_gains_from_vectors_which_are_made_once():
     tuning = tune(first.index, collection.topics, collection.qrels, k1=1.2, b=0.75, expand=False)
     assert {"fusion", "dense_weight"} <= tuning.options.keys()
     assert tuning.fitted >= tuning.baseline
+
+
+def test_xquad_scores_the_same_without_accents(data, tmp_path):
+    collection = find_collection(data / "xquad-es")
+    Index.build(tmp_path / "index", collection.documents)
+    unaccented = str.maketrans("áéíóúüÁÉÍÓÚÜ", "aeiouuAEIOUU")
+    plain = {topic: text.translate(unaccented) for topic, text in collection.topics.items()}
+    runs = [Index.open(tmp_path / "index").run(topics, 10) for topics in (collection.topics, plain)]
+    assert plain != collection.topics and runs[0] == runs[1]
+    assert evaluate(collection.qrels, runs[1], "nDCG@10").mean["nDCG@10"] >= 0.815

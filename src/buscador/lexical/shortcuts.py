@@ -42,7 +42,7 @@ def packed_operands(lexicon: Lexicon, node: tree.Node) -> bytes | None:
     if not 1 < len(forms) <= MOST_OPERANDS or not (text.isascii() or max(text) < "\u0e00"):
         return None
     keys = lexicon.one_line_each(forms)
-    return keys and _operands_header(type(node), len(forms)) + keys
+    return keys and _operands_header(isinstance(node, tree.Phrase), len(forms)) + keys
 
 
 def _weighted(boosts: list[float]) -> Plan:
@@ -62,7 +62,7 @@ def _even_header(lines: int) -> bytes:
 
 
 @cache
-def _operands_header(kind: type, count: int) -> bytes:
+def _operands_header(is_phrase: bool, count: int) -> bytes:
     words = [f"w{number}" for number in range(count)]
-    node = tree.Phrase(" ".join(words)) if kind is tree.Phrase else tree.And(tuple(map(tree.Words, words)))
+    node = tree.Phrase(" ".join(words)) if is_phrase else tree.And(tuple(map(tree.Words, words)))
     return _header(tree_plan(Lexicon([], ["xx"]), node, repr))  # type: ignore[arg-type]

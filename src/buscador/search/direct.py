@@ -36,12 +36,12 @@ class _DirectHits(Hits):
         return self._ids
 
     @lazy
-    def query(self) -> LexicalQuery:  # type: ignore[override]
+    def query(self) -> LexicalQuery:
         engine, text, node, options, allowed, filter = self._asked
         return LexicalQuery(engine, text, node, options._replace(filter=filter), allowed)
 
     @lazy
-    def ranking(self) -> Ranking:  # type: ignore[override]
+    def ranking(self) -> Ranking:
         return Ranking(self._addresses, self.scores)
 
 
