@@ -47,3 +47,9 @@ def test_boolean(index, query, found):
     hits = index.search(query, rank="boolean")
     assert hits.ids == [f"D{n}.txt" for n in found]
     assert hits.scores.tolist() == [1, 1]
+
+
+def test_a_budget_of_5742_tokens_holds_six_chunks_of_950(make_index):
+    texts = (" ".join(["sal", *(f"d{n}w{at}" for at in range(949))]) for n in range(8))
+    context = make_index(*texts, passage_size=950).context("sal", 5742, count_tokens=lambda text: len(text.split()))
+    assert [len(passage.text.split()) for passage in context.passages] == [950] * 6

@@ -55,6 +55,7 @@ def command(sources: tuple[Path, ...], path: Path, ray: str | None, **options: A
     SOURCE is a file, a folder, or - for standard input.
     """
     from buscador.index import Index
+    from buscador.storage.manifest import read_manifest
 
     started = time.perf_counter()
     build: Callable[..., Any] = Index.build
@@ -64,6 +65,11 @@ def command(sources: tuple[Path, ...], path: Path, ray: str | None, **options: A
         build = partial(cluster.build, ray)
     with progress("Indexing") as advance:
         summary = build(path, sources, advance=advance, **options)
+    dense = read_manifest(path).settings["dense"]
+    if dense and dense["revision"] and not ray and (summary.added or summary.replaced or options["dense"]):
+        from buscador.dense.devices import encoding_device
+
+        notice("Vectors are from {}, on {} ({}).".format(dense["model"], *encoding_device(options["device"])))
     for line in summary.notices:
         notice(line)
     for name, why in summary.skipped.items():
