@@ -32,7 +32,7 @@ for _ in sys.stdin:
         print(os.getpid(), flush=True)
         while True:
             index.add(next_documents(generation(index)))
-            print(generation(index), flush=True)
+            os.write(1, b"%d\\n" % generation(index))  # In one piece, since the kill may come at any moment.
     os.wait()
     print("dead", flush=True)
 """
