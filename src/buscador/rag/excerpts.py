@@ -10,7 +10,7 @@ from buscador.search.hits import Document, Hit, Passage
 
 CountTokens = Callable[[str], int]
 SEPARATOR = "\n\n"
-_VISIBLE = re.compile(r"\S")
+WIDEST_GAP = 4096  # Of white space, between two excerpts that become one.
 _LIKE_A_LABEL = re.compile(r"(^|[\r\v\f\x85\u2028\u2029])(?=[ \t]*\[\d+\])", re.MULTILINE)
 
 
@@ -74,8 +74,8 @@ class Packer:
         if met:
             start, end = min(each.start for each in (new, *met)), max(each.end for each in (new, *met))
             edges = [start, *sorted(edge for each in met for edge in (each.start, each.end)), end]
-            added = "".join(document.text[low:high] for low, high in zip(edges[::2], edges[1::2], strict=True))
-            new = replace(met[0], start=start, end=end, text=document.text[start:end])
+            added = "".join(document.span(low, high) for low, high in zip(edges[::2], edges[1::2], strict=True))
+            new = replace(met[0], start=start, end=end, text=document.span(start, end))
         else:
             added = SEPARATOR * bool(self.excerpts) + str(new)
         if (cost := self._count(added)) > self.room:
@@ -124,7 +124,7 @@ class Packer:
     def _excerpt(self, hit: Hit, passage: Passage) -> Excerpt:
         document, (start, end) = hit.document, _stripped(passage)
         source = (document.id, document.title, document.file, passage.page, passage.heading)
-        return Excerpt(len(self.excerpts) + 1, *source, start, end, hit.score, document.text[start:end], hit.fields)
+        return Excerpt(len(self.excerpts) + 1, *source, start, end, hit.score, document.span(start, end), hit.fields)
 
 
 def _stripped(passage: Passage) -> tuple[int, int]:
@@ -137,7 +137,7 @@ def _meet(one: Excerpt, other: Excerpt, document: Document) -> bool:
         return False
     low, high = min(one.end, other.end), max(one.start, other.start)
     same_place = (one.page, one.heading) == (other.page, other.heading)
-    return high < low or (same_place and not _VISIBLE.search(document.text, low, high))
+    return high < low or (same_place and high - low <= WIDEST_GAP and not document.span(low, high).strip())
 
 
 def _section(hit: Hit) -> Iterator[Passage]:

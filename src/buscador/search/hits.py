@@ -66,9 +66,16 @@ class Document:
 
     def passage_at(self, row: int) -> Passage:
         passages = self._segment.passages
-        start, end = passages.start.item(row), min(passages.end.item(row), len(self.text))
-        number = row - self.passage_rows.start + 1
-        return Passage(number, start, end, passages.page(row), passages.heading(row), self.text[start:end])
+        start, number = passages.start.item(row), row - self.passage_rows.start + 1
+        text = self.span(start, passages.end.item(row))
+        return Passage(number, start, start + len(text), passages.page(row), passages.heading(row), text)
+
+    def span(self, start: int, end: int) -> str:
+        """`text[start:end]`, without reading all of a long text."""
+        texts = self._segment.texts
+        if "text" in self.__dict__ or not texts.is_long(self._number):
+            return self.text[start:end]
+        return texts.span(self._number, start, end)
 
     def to_dict(self) -> dict[str, Any]:
         return {"id": self.id, "title": self.title, "text": self.text, "fields": self.fields, "file": self.file}

@@ -5,7 +5,7 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 from buscador.text.analysis import Language, fold
-from buscador.text.tokenizer import locate_words
+from buscador.text.tokenizer import head_table, locate_words
 
 WIDTH = 200
 LEAD = 40
@@ -26,16 +26,16 @@ class Matcher:
     def __init__(self, terms: Collection[str], language: Language) -> None:
         self._terms, self._language = terms, language
         # Stemming is the cost, and a stem starts as its word does, short words aside.
-        self._heads = tuple({term[3 : 4 if len(term) < 7 else 5] for term in terms})
+        self._heads = head_table(term[3 : 4 if len(term) < 7 else 5] for term in terms)
         self._known: dict[str, str] = {}
 
     def matches(self, text: str) -> list[tuple[int, int, str]]:
         """The start, end and term of each word whose term is one of them."""
         if not self._terms:
             return []
-        (words, spans), heads, known, found = locate_words(text), self._heads, self._known, []
-        for at in [at for at, word in enumerate(words) if word.startswith(heads) or not word.isascii()]:
-            if (word := words[at]) not in known:
+        (words, spans), known, found = locate_words(text, self._heads), self._known, []
+        for at, word in enumerate(words):
+            if word not in known:
                 known[word] = self._language.term(fold(word))
             if known[word] in self._terms:
                 found.append((spans.item(at, 0), spans.item(at, 1), known[word]))

@@ -6,6 +6,8 @@ If every string is empty, the part has no arrays.
 """
 
 import threading
+from bisect import bisect_right
+from itertools import accumulate, pairwise
 
 import numpy as np
 import zstandard
@@ -16,6 +18,7 @@ from buscador.storage.strings import Strings
 from buscador.text.tokenizer import PADDING
 
 BLOCK_BYTES = 1 << 14
+LONG_BYTES = 2 * BLOCK_BYTES
 
 
 class _Decompressors(threading.local):
@@ -46,11 +49,31 @@ class Stored:
         self._documents = documents
         self._arrays = arrays
         self._views = {name: array.data for name, array in arrays.items()}
+        self._characters: dict[int, list[int]] = {}
 
     def __getitem__(self, document: int) -> str:
         if not self._views:
             return ""
         return self._read(*self._views["offsets"][document : document + 2]).decode("utf-8", "replace")
+
+    def is_long(self, document: int) -> bool:
+        return (
+            bool(self._views) and self._views["offsets"][document + 1] - self._views["offsets"][document] > LONG_BYTES
+        )
+
+    def span(self, document: int, start: int, end: int) -> str:
+        """Some characters of a long string. After the first time, only the blocks that hold them are read."""
+        low, high = self._views["offsets"][document : document + 2]
+        first = low // BLOCK_BYTES
+        if (before := self._characters.get(document)) is None:
+            edges = [low, *range((first + 1) * BLOCK_BYTES, high, BLOCK_BYTES), high]
+            blocks = (np.frombuffer(self._read(*each), np.uint8) for each in pairwise(edges))
+            counts = (int(np.count_nonzero(block & 0xC0 != 0x80)) for block in blocks)
+            before = self._characters[document] = [*accumulate(counts, initial=0)][:-1]
+        at, past = bisect_right(before, start) - 1, bisect_right(before, end)
+        data = self._read(max((first + at) * BLOCK_BYTES, low), min((first + past) * BLOCK_BYTES, high))
+        # The pieces of characters at both ends are dropped. One cut by the last block's end is not before `end`.
+        return data.decode("utf-8", "ignore")[start - before[at] : end - before[at]]
 
     def strings(self) -> Strings:
         offsets = self._arrays["offsets"].astype(np.int64) if self._views else np.zeros(self._documents + 1, np.int64)

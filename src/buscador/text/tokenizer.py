@@ -6,6 +6,7 @@ Kernels read eight bytes at a time, so their input ends with `PADDING`.
 """
 
 import unicodedata
+from collections.abc import Iterable
 
 import numpy as np
 
@@ -136,14 +137,20 @@ def copy_word(source: int, size: int, target: int) -> None:
 
 
 @kernel
-def _list_words(data: bytes, lines: bytearray, spans: U32) -> int:
-    """Write each word on a line, and its byte offsets in `spans` unless that is empty. Returns the lines' size."""
+def _list_words(data: bytes, lines: bytearray, spans: U32, heads: bytes) -> int:
+    """Write each word on a line, and its byte offsets in `spans` unless that is empty. Returns the lines' size.
+
+    Unless `heads` is empty, a word that starts with three ASCII bytes needs a nonzero byte there for its first two.
+    """
     text, end = pointer(address_of(data), np.uint8), len(data) - 8
     at = size = count = 0
     while True:
         start, stop, at = next_word(text, at, end)
         if start >= end:
             return size
+        head = lowered(address_of(text) + start, min(stop - start, 3))
+        if len(heads) and not head & HIGH_BITS and not heads[(head & 0x7F) << 7 | head >> 8 & 0x7F]:
+            continue
         copy_word(address_of(text) + start, stop - start, address_of(lines) + size)
         size += stop - start + 1
         if len(spans):
@@ -154,17 +161,27 @@ def _list_words(data: bytes, lines: bytearray, spans: U32) -> int:
 _NO_SPANS = np.empty(0, np.uint32)
 
 
-def split_words(text: str, spans: np.ndarray = _NO_SPANS) -> list[str]:
+def split_words(text: str, spans: np.ndarray = _NO_SPANS, heads: bytes = b"") -> list[str]:
     """The words of a text as written, but for ASCII capitals."""
     data = text.encode("utf-8", "replace") + PADDING
     lines = bytearray(3 * len(data))
-    return lines[: _list_words.brief(data, lines, spans)].decode().split()
+    return lines[: _list_words.brief(data, lines, spans, heads)].decode().split()
 
 
-def locate_words(text: str) -> tuple[list[str], np.ndarray]:
-    """The words of a text, and the character offsets of each one's start and end."""
+def head_table(heads: Iterable[str]) -> bytes:
+    """For `locate_words`: lets through the words whose forms may start with one of these one or two characters."""
+    table = bytearray(1 << 14)
+    for head in heads:
+        if head and head.isascii():
+            start, size = (ord(head[0]) << 7 | ord(head[1]), 1) if head[1:] else (ord(head) << 7, 128)
+            table[start : start + size] = b"\1" * size
+    return bytes(table)
+
+
+def locate_words(text: str, heads: bytes = b"") -> tuple[list[str], np.ndarray]:
+    """The words of a text, or those that a `head_table` lets through, and the character offsets of each."""
     spans: np.ndarray = np.empty(2 * len(text) + 2, np.uint32)
-    words = split_words(text, spans)
+    words = split_words(text, spans, heads)
     spans = spans[: 2 * len(words)]
     if not text.isascii():
         data = np.frombuffer(text.encode("utf-8", "replace"), np.uint8)
