@@ -1,4 +1,5 @@
 import json
+import threading
 import time
 from urllib.parse import quote
 
@@ -163,3 +164,19 @@ def test_an_answers_size_is_limited(serve, shop, monkeypatch):
     client = serve(shop)
     assert client.post("/search", json={"query": "compra"}).status_code == 422
     assert len(ids(client.post("/search", json={"query": "compra", "text": False}))) == 2
+
+
+def test_only_a_plain_search_that_has_been_quick_runs_on_the_event_loop(make_index, serve, monkeypatch):
+    index, threads = make_index("sal"), []
+    client, search = serve(index), index.search
+    monkeypatch.setattr(
+        index, "search", lambda *a, **o: threads.append(threading.current_thread().name) or search(*a, **o)
+    )
+
+    def on_a_worker(seconds, **options):
+        monkeypatch.setattr("buscador.server.calls.QUICK_SECONDS", seconds)
+        assert client.post("/search", json={"query": "sal", **options}).json()["hits"][0]["document"] == "1"
+        return threads[-1].startswith("buscador-reads")
+
+    assert [on_a_worker(60), on_a_worker(60), on_a_worker(0)] == [True, False, True]
+    assert on_a_worker(60, unit="passage") and on_a_worker(60, k=100)

@@ -148,8 +148,19 @@ class Network:
         threads = min(encoding_threads(threads), len(inputs))
         if threads == 1:
             return np.array([self._session.run(encoding) for encoding in encodings])
-        with ThreadPoolExecutor(threads) as pool:
-            return np.array(list(pool.map(self._session.run, encodings)))
+        rows: list[Any] = [None] * len(encodings)
+        # The longest go first, so that the threads finish together. Each takes its next text without waking another.
+        left, session = iter(sorted(range(len(rows)), key=lambda at: -len(encodings[at]))), self._session
+
+        def work(_: int) -> None:
+            for at in left:
+                rows[at] = session.run(encodings[at])
+
+        with ThreadPoolExecutor(threads - 1) as pool:
+            others = pool.map(work, range(threads - 1))
+            work(0)
+            list(others)
+        return np.array(rows)
 
     def _original(self, device: str) -> "Original":
         from buscador.dense.original import Original

@@ -33,6 +33,8 @@ class Api:
         self._index, self._writable = index, access.writable
         info = index.info()
         self._reranks = bool(access.rerank or info.get("reranker") or info["defaults"].get("rerank"))
+        # Whether a search with no options is BM25 in this process.
+        self.light = not (info["dense"] or info["defaults"].keys() - {"k1", "b"} or getattr(index, "actors", None))
 
     def search(self, body: schemas.SearchRequest) -> Answer:
         """The best hits for a query. It is plain words unless `syntax` is set."""

@@ -122,7 +122,7 @@ def _add_calls(app: FastAPI, api: Api, access: Access, reads: Queue, writes: Que
             dependencies=[Security(HTTPBearer())] if access.token or queue is writes else [],
         )
         route: Any = app.routes[-1]
-        route.app = Call(endpoint, access, queue, writing=queue is writes)
+        route.app = Call(endpoint, access, queue, writing=queue is writes, light=path == "/search" and api.light)
         if path != document:
             calls[method, path] = route.app
     return calls

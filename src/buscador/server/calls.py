@@ -5,13 +5,15 @@ token is checked, parses and encodes on the event loop, and takes longer than mo
 """
 
 import asyncio
+import math
 from codecs import BOM_UTF8
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from time import perf_counter
 from typing import Any, get_type_hints
 
 from pydantic import ValidationError
-from pydantic_core import to_json
+from pydantic_core import from_json, to_json
 from starlette.exceptions import HTTPException
 from starlette.responses import JSONResponse
 from starlette.types import Receive, Scope, Send
@@ -20,6 +22,7 @@ from buscador import limits
 from buscador.errors import BuscadorError, IndexBusyError, InputError
 from buscador.server.access import Access
 
+QUICK_SECONDS = 0.003
 _AGAIN = {"Retry-After": "1"}
 _JSON = (b"content-type", b"application/json")
 
@@ -35,9 +38,13 @@ class Queue:
 class Call:
     """An endpoint as an ASGI application. The endpoint takes a `body`, or else the parameters of its path."""
 
-    def __init__(self, endpoint: Callable[..., Any], access: Access, queue: Queue, writing: bool) -> None:
+    def __init__(
+        self, endpoint: Callable[..., Any], access: Access, queue: Queue, writing: bool, light: bool = False
+    ) -> None:
+        """A `light` endpoint may answer a plain search on the event loop."""
         self.name, self._endpoint, self._model = endpoint.__name__, endpoint, get_type_hints(endpoint).get("body")
         self._access, self._queue, self._writing = access, queue, writing
+        self._light, self._seconds = light, math.inf
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         try:
@@ -56,10 +63,24 @@ class Call:
         queue.size += 1
         try:
             body = await _read(receive, headers.get(b"content-length", b""), queue.body_bytes) if self._model else b""
-            loop = asyncio.get_running_loop()
-            return await loop.run_in_executor(queue.pool, self._answer, body, scope.get("path_params", {}))
+            if not (self._light and _is_plain(body)):
+                return await self._on_a_thread(self._answer, body, scope.get("path_params", {}))
+            # Waking a thread, and being woken by it, would add a fifth to a search that nothing is waiting behind.
+            if queue.size == 1 and self._seconds < QUICK_SECONDS:
+                return self._timed(body)
+            return await self._on_a_thread(self._timed, body)
         finally:
             queue.size -= 1
+
+    def _on_a_thread(self, *call: Any) -> "asyncio.Future[bytes]":
+        return asyncio.get_running_loop().run_in_executor(self._queue.pool, *call)
+
+    def _timed(self, body: bytes) -> bytes:
+        start = perf_counter()
+        content = self._answer(body, {})
+        # After a slow search, it takes many quick ones to come back to the event loop.
+        self._seconds = max(perf_counter() - start, min(self._seconds, 1.0) / 2)
+        return content
 
     def _answer(self, body: bytes, parameters: dict[str, str]) -> bytes:
         try:
@@ -74,6 +95,15 @@ class Call:
             raise HTTPException(503, str(error), _AGAIN) from None
         except (BuscadorError, OSError) as error:
             raise HTTPException(500, str(error)) from error
+
+
+def _is_plain(body: bytes) -> bool:
+    """Whether a search is for a few words and a few hits, with no option that could make it slow."""
+    try:
+        asked = from_json(body) if len(body) <= 300 else None
+    except ValueError:
+        return False
+    return isinstance(asked, dict) and asked.keys() <= {"query", "k", "text"} and asked.get("k", 10) in range(21)
 
 
 async def _read(receive: Receive, declared: bytes, most: int) -> bytes:
