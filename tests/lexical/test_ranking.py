@@ -101,6 +101,12 @@ def test_the_direct_path_gives_what_the_general_one_does(make_index, lang):
         assert [hit.to_dict() for hit in direct] == [hit.to_dict() for hit in general]
 
 
+def test_an_absent_languages_stop_word_weighs_the_same_in_search_and_run(make_index):
+    index = make_index("The sins of the old king and of his people", "The king of the hill and of the sea")
+    for text in ("sin AND king", '"king sin"~3', "sin king"):
+        assert listed(index.search(text, syntax=True)) == list(index.run({"q": text}, syntax=True)["q"].items())
+
+
 def test_mass_ties_overflow_the_collector_and_keep_their_order(make_index, small_segments):
     ids = [f"a long shared prefix/{n % 3}/and a long middle/{n}" for n in range(2000)]
     index = make_index(*({"id": each, "text": "igual"} for each in random.Random(0).sample(ids, len(ids))), lang="es")

@@ -99,7 +99,7 @@ class Lexicon:
     def one_line_each(self, forms: list[str]) -> bytes | None:
         """The packed `lines` of some forms, stemmed in one call, if each is sure to have a single line."""
         only = self._only
-        if not only or not only.stop_words.isdisjoint(forms) or "ñ" in "".join(forms):
+        if not only or not self.stop_words.isdisjoint(forms) or "ñ" in "".join(forms):
             return None
         stems, start = only.stems(forms), f"\n{only.code}{STEM_MARK}"
         if self._has_enye and not self._enye_stems.isdisjoint(stems):
