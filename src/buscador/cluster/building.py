@@ -12,7 +12,6 @@ import ray
 
 from buscador.cluster.connection import Cluster, connect, remote_errors
 from buscador.cluster.tasks import SEGMENTS, Findings, Job, Receipt, build_table, read_group
-from buscador.dense.devices import chosen_device
 from buscador.errors import InputError
 from buscador.index import FilePath, Index
 from buscador.indexing.means import Means
@@ -101,7 +100,7 @@ class _Tasks:
 
     def __init__(self, writer: Writer, cluster: Cluster) -> None:
         settings, means = writer.manifest.settings, writer.means
-        on_gpu = bool(cluster.gpus and settings["dense"] and chosen_device(means.device) != "cpu")
+        on_gpu = cluster.gpus_for(settings, means.device) > 0
         threads = means.threads or 1
         self.job = ray.put(
             Job(

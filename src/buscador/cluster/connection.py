@@ -2,13 +2,14 @@
 
 import logging
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import ray
 from ray.exceptions import RayError, RayTaskError
 
+from buscador.dense.devices import chosen_device
 from buscador.errors import BuscadorError, InputError
 
 
@@ -16,6 +17,10 @@ class Cluster(NamedTuple):
     nodes: int
     cpus: int
     gpus: int
+
+    def gpus_for(self, settings: Mapping[str, Any], device: str | None) -> int:
+        """How many GPUs an index with these settings can use."""
+        return self.gpus if settings["dense"] and chosen_device(device) != "cpu" else 0
 
 
 def connect(address: str) -> Cluster:

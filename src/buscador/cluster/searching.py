@@ -15,7 +15,6 @@ import ray
 
 from buscador.cluster.connection import connect, remote_errors
 from buscador.cluster.shard import Shard, Share, Unit
-from buscador.dense.devices import chosen_device
 from buscador.dense.searcher import DenseSearcher, Found
 from buscador.errors import CorruptIndexError, InputError
 from buscador.formats.columns import number_array
@@ -44,9 +43,7 @@ class ClusterIndex(Index):
         if shards is not None and shards < 1:
             raise InputError(f"shards must be at least 1, not {shards}")
         index, cluster = cls.open(path, **opening), connect(address)
-        gpus = (
-            cluster.gpus if index.snapshot.manifest.settings["dense"] and chosen_device(index._device) != "cpu" else 0
-        )
+        gpus = cluster.gpus_for(index.snapshot.manifest.settings, index._device)
         shards = shards or gpus or cluster.nodes
         index.actors = [_actor.options(num_gpus=int(shards <= gpus)).remote() for _ in range(shards)]
         return index

@@ -16,6 +16,8 @@ from buscador.lexical.lexicon import Lexicon
 from buscador.lexical.plan import Plan
 from buscador.lexical.searcher import Collection, Scorer, Searcher
 from buscador.search.units import keeper, unit_blocks
+from buscador.storage.manifest import Manifest
+from buscador.storage.segment import Memo
 from buscador.storage.snapshot import Snapshot
 
 # Searches that began before a commit still ask for the shares of earlier ones.
@@ -40,22 +42,25 @@ class Unit(NamedTuple):
     length: int
 
 
-class _Opened:
+def _whole_lexicon(part: Snapshot, commit: Manifest, unit: str) -> Lexicon:
+    return Lexicon(unit_blocks(Snapshot(part.folder, commit, part), unit), commit.settings["languages"])
+
+
+class _Opened(Memo):
+    """Nothing that it holds points back to it, so an old share is freed as soon as it is dropped."""
+
     def __init__(self, share: Share, previous: Snapshot | None) -> None:
         self._share, self._manifest = share, ray.get(share.manifest)
         self.snapshot = Snapshot(share.folder, self._manifest.cut(share.start, share.stop), previous)
 
     def searcher(self, unit: Unit) -> Searcher:
         def make() -> Searcher:
-            keep = keeper(self.snapshot, self._manifest, f"{unit.name}-{self._share.start}-{self._share.stop}")
-            whole = Collection(unit.documents, unit.length, partial(self._whole_lexicon, unit.name))
-            return Searcher(unit_blocks(self.snapshot, unit.name), self._manifest.settings["languages"], keep, whole)
+            part, commit = self.snapshot, self._manifest
+            keep = keeper(part, commit, f"{unit.name}-{self._share.start}-{self._share.stop}")
+            whole = Collection(unit.documents, unit.length, partial(_whole_lexicon, part, commit, unit.name))
+            return Searcher(unit_blocks(part, unit.name), commit.settings["languages"], keep, whole)
 
-        return self.snapshot.memo(unit, make)
-
-    def _whole_lexicon(self, unit: str) -> Lexicon:
-        whole = Snapshot(self._share.folder, self._manifest, self.snapshot)
-        return Lexicon(unit_blocks(whole, unit), self._manifest.settings["languages"])
+        return self.memo(unit, make)
 
     @cached_property
     def vectors(self) -> Any:

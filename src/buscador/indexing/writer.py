@@ -167,9 +167,7 @@ class Writer:
         for new in self.new:
             live = self.live(new)
             self.added += int(np.count_nonzero(live))
-            for number, places, documents in self.snapshot.find(
-                Strings(new.ids.data, new.ids.offsets.astype(np.int64))
-            ):
+            for number, places, documents in self.snapshot.find(new.ids):
                 old = self.snapshot.segments[number]
                 self.replaced += int(np.count_nonzero(live[places]))
                 clashing = live[places] & self.live(old)[documents]

@@ -35,7 +35,6 @@ class Lexicon:
         present = set().union(*(block.languages for block in blocks))
         self.languages = [each for at, each in enumerate(self._candidates) if at in present] or self._candidates[:1]
         self.stop_words = self._stop_words()
-        self._always_stopped = frozenset.intersection(*(each.stop_words for each in self.languages))
         self._only = self.languages[0] if len(self.languages) == 1 else None
         self._has_enye = any(len(block.arrays["enye"]) for block in blocks)
 
@@ -70,8 +69,8 @@ class Lexicon:
             if not (self._has_enye and "n" in form) or key[3 : key.index("\0")] not in self._enye_stems:
                 return [key]
         lines: list[str] = []
-        every = in_phrase or form in self.stop_words or form in self._always_stopped
         keys = [each.key(form) for each in self.languages]
+        every = in_phrase or form in self.stop_words or all(map(stop_term, keys))
         for key in keys:
             if every or not stop_term(key):
                 lines.append(f"+{key}" if lines else key)

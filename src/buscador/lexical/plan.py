@@ -99,10 +99,10 @@ def plain_plan(lexicon: Lexicon, text: str) -> Plan:
 
 
 def tree_plan(lexicon: Lexicon, node: tree.Node, field_bitmap: FieldBitmap) -> Plan:
-    planner = _Planner(lexicon, field_bitmap, False)
+    planner = _Planner(lexicon, field_bitmap, keep_stop_words=False)
     planner.emit(node, True)
     if planner.left_out and not planner.found_words:
-        planner = _Planner(lexicon, field_bitmap, True)
+        planner = _Planner(lexicon, field_bitmap, keep_stop_words=True)
         planner.emit(node, True)
     if planner.phrase_at and type(node) is tree.Phrase:
         planner.plan.last_phrase = planner.phrase_at
@@ -117,17 +117,6 @@ def _as_one_word(keys: Iterable[str]) -> list[str]:
 
 class _Planner:
     """Each `emit` leaves one list on the machine's stack."""
-
-    __slots__ = (
-        "field_bitmap",
-        "found_words",
-        "keep_stop_words",
-        "left_out",
-        "lexicon",
-        "patterns",
-        "phrase_at",
-        "plan",
-    )
 
     def __init__(self, lexicon: Lexicon, field_bitmap: FieldBitmap, keep_stop_words: bool) -> None:
         self.plan, self.lexicon, self.field_bitmap = Plan(), lexicon, field_bitmap
@@ -218,7 +207,7 @@ class _Planner:
         slots: list[int] = []
         seen: dict[str, int] = {}
         for slot, (position, form) in enumerate(placed):
-            lines = self.lexicon.lines(form, True)
+            lines = self.lexicon.lines(form, in_phrase=True)
             (first, count), term = plan.add(form, lines, self.boost(form, positive)), lines[0].partition("\0")[0]
             plan.steps += (WORDS, first, count)
             slots += (first, count, 0 if slop else position, seen.get(term, -1))

@@ -13,7 +13,7 @@ from buscador.lexical.scorers import ENYE_SHARE, tfidf_tf
 from buscador.lexical.statistics import LOOKUPS_AT_ONCE, add_squares, bound_terms, collection_dfs
 from buscador.lexical.workspace import LINE, LIST
 from buscador.storage.part import Arrays
-from buscador.text.analysis import STOP_MARK
+from buscador.text.analysis import stop_term
 
 
 def tfidf_tables(blocks: Sequence[Block], lexicon: Lexicon, sublinear: bool) -> Arrays:
@@ -53,7 +53,7 @@ def weigh_tfidf(lexicon: Lexicon, plan: Plan, sublinear: bool) -> None:
                     terms[term] = at, boosts[at], share
     boosts, plan.ceiling, square = [0.0] * len(lines), 1.0, 0.0
     for term, (at, tf, share) in terms.items():
-        idf = 0.0 if term[2] == STOP_MARK else math.log10(documents / dfs[at])
+        idf = 0.0 if stop_term(term) else math.log10(documents / dfs[at])
         weight = (tfidf_tf(tf, sublinear) if tf > 1 else tf) * share * idf
         boosts[at], square = weight * idf, square + weight * weight
         if not idf and not plan.steps:

@@ -90,6 +90,7 @@ class LexicalQuery:
         if not added or not counts:
             return self
         weights = {word: (1 - options.expand_weight) * count for word, count in counts.items()}
+        added_weight = options.expand_weight * sum(counts.values())
         for form, share in added.items():
-            weights[form] = weights.get(form, 0.0) + options.expand_weight * sum(counts.values()) * share
+            weights[form] = weights.get(form, 0.0) + added_weight * share
         return LexicalQuery(engine, self.text, None, options, engine.constrained(self.node, self.allowed), weights)

@@ -19,6 +19,8 @@ Answer = dict[str, Any]
 class Served(Protocol):
     """All that the server asks of an index. It calls `add` and `delete` only when it is writable."""
 
+    @property
+    def engine(self) -> Any: ...
     def search(self, query: str, k: int = 10, **options: Any) -> Any: ...
     def context(self, queries: str | Sequence[str], budget: int = ..., **options: Any) -> Any: ...
     def get(self, id: str) -> Any: ...
@@ -34,7 +36,7 @@ class Api:
         info = index.info()
         self._reranks = bool(access.rerank or info.get("reranker") or info["defaults"].get("rerank"))
         # Whether a search with no options is BM25 in this process.
-        self.light = not (info["dense"] or info["defaults"].keys() - {"k1", "b"} or getattr(index, "actors", None))
+        self.light = index.engine.is_local and not (info["dense"] or info["defaults"].keys() - {"k1", "b"})
 
     def search(self, body: schemas.SearchRequest) -> Answer:
         """The best hits for a query. It is plain words unless `syntax` is set."""

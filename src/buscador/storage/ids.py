@@ -4,7 +4,7 @@ So a larger document number is a larger id, and an id is found by search, with n
 """
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -118,7 +118,7 @@ def id_digests(ids: Strings) -> np.ndarray:
 def find_ids(ids: Strings, wanted: Strings) -> np.ndarray:
     """The document number of each wanted id, or -1. `wanted` is sorted."""
     found = np.empty(wanted.size, np.int32)
-    _find(ids.data, ids.offsets, wanted.data, wanted.offsets, found)
+    _find(ids.data, ids.offsets, wanted.data, wanted.offsets.astype(np.int64, copy=False), found)
     return found
 
 
@@ -136,15 +136,19 @@ class IdTable:
         self.shared_bytes = len(os.path.commonprefix(extremes)) if columns else 0  # noqa: RUF071
         self._usual_size = max((len(column.data) // column.size for column in columns), default=0) + 8
 
+    def _copy(
+        self, gather: Callable[..., int], addresses: np.ndarray, gap: int, offsets: np.ndarray
+    ) -> tuple[bytearray, int]:
+        data = bytearray(len(addresses) * self._usual_size + 8)
+        while (size := gather(self.table, addresses, gap, data, offsets)) + 8 > len(data):
+            data = bytearray(size + 8)
+        return data, size
+
     def strings(self, addresses: np.ndarray) -> list[str]:
         """`addresses` is a contiguous int64 array."""
-        data = bytearray(len(addresses) * self._usual_size + 8)
-        while (size := _gather.brief(self.table, addresses, 1, data, _NO_OFFSETS)) + 8 > len(data):
-            data = bytearray(size + 8)
+        data, size = self._copy(_gather.brief, addresses, 1, _NO_OFFSETS)
         return data[: size - 1].decode().split("\0") if size else []
 
     def column(self, addresses: np.ndarray) -> Strings:
-        offsets, data = np.zeros(len(addresses) + 1, np.int64), bytearray(len(addresses) * self._usual_size + 8)
-        while (size := _gather.unchecked(self.table, addresses, 0, data, offsets)) + 8 > len(data):
-            data = bytearray(size + 8)
-        return Strings(np.frombuffer(data, np.uint8), offsets)
+        offsets = np.zeros(len(addresses) + 1, np.int64)
+        return Strings(np.frombuffer(self._copy(_gather.unchecked, addresses, 0, offsets)[0], np.uint8), offsets)
